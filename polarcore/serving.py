@@ -1,0 +1,70 @@
+"""Serving the product's local pages: on loopback unless told otherwise, and closed to other web sites."""
+
+import contextlib
+import ipaddress
+import socket
+from collections.abc import Awaitable, Callable
+
+import uvicorn
+from fastapi import FastAPI, Request, Response
+from fastapi.responses import PlainTextResponse
+
+from polarcore.errors import PolarcoreError
+
+LOOPBACK = "127.0.0.1"
+MAX_REQUEST_BYTES = 1_000_000
+_HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'self'; img-src 'self' blob: data:; media-src 'self' blob:; frame-ancestors 'none'"
+    ),
+    "Referrer-Policy": "no-referrer",
+    "X-Content-Type-Options": "nosniff",
+    "Cache-Control": "no-store",
+}
+
+
+def create_app(host: str = LOOPBACK) -> FastAPI:
+    """An empty app for `serve` on `host`. Its pages must load scripts and styles from files, not inline."""
+    app = FastAPI(openapi_url=None)
+
+    @app.middleware("http")
+    async def guard(request: Request, respond: Callable[[Request], Awaitable[Response]]) -> Response:
+        response = _refusal(request, host) or await respond(request)
+        for name, value in _HEADERS.items():
+            response.headers.setdefault(name, value)
+        return response
+
+    return app
+
+
+def serve(app: FastAPI, announce: Callable[[str], None], *, port: int, host: str = LOOPBACK) -> None:
+    """Serve until interrupted. `announce` gets "http://HOST:PORT" once it is open; port 0 takes any free one."""
+    try:
+        listener = socket.create_server((host, port))
+    except (OSError, OverflowError) as error:
+        raise PolarcoreError(f"cannot listen on {host}, port {port}: {error}") from None
+    with listener, contextlib.suppress(KeyboardInterrupt):
+        bound, port = listener.getsockname()
+        announce(f"http://{socket.gethostname() if bound == '0.0.0.0' else host}:{port}")
+        config = uvicorn.Config(app, log_level="warning", ws="none", server_header=False, timeout_graceful_shutdown=2)
+        uvicorn.Server(config).run([listener])
+
+
+def is_loopback(host: str) -> bool:
+    """Whether only this machine can reach `host`."""
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+def _refusal(request: Request, host: str) -> Response | None:
+    # A web site can point its own name at loopback, or post to us from its page; both show in the headers.
+    named = request.headers.get("host", "")
+    if is_loopback(host) and not is_loopback(named.split(":")[0]):
+        return PlainTextResponse("This page is served to this computer only.", 400)
+    if request.headers.get("origin", f"//{named}").partition("//")[2] != named:
+        return PlainTextResponse("Requests from other sites are refused.", 403)
+    if "transfer-encoding" in request.headers or int(request.headers.get("content-length", 0)) > MAX_REQUEST_BYTES:
+        return PlainTextResponse(f"A request must state its length, at most {MAX_REQUEST_BYTES} bytes.", 413)
+    return None
