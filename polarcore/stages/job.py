@@ -1,0 +1,126 @@
+"""A job: one session on its way through the stages, and the running of each stage's blocks."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+
+from polarcore.errors import PolarcoreError
+from polarcore.stages.blocks import Block
+from polarcore.stages.marks import Mark, read_mark, run_block
+from polarcore.store.store import STORE_NAME, Store
+
+if TYPE_CHECKING:
+    from polarcore.media.view import View
+    from polarcore.session.schema import Session
+    from polarcore.settings import Settings
+
+Stereo = Literal["side-by-side", "anaglyph"]
+
+Executor = Callable[[str, Sequence[Callable[[], None]]], None]
+"""Runs all the calls of the named step, in any order, and raises if one of them does."""
+
+WORK_FOLDER = ".work"
+"""Inside a session's output folder: marks, the lock and intermediate files."""
+
+SHARED_STAGES = ("survey", "ingest", "track", "pair", "report")
+"""Stages that belong to the session. The others run, and keep their marks, per label."""
+
+
+def run_inline(step: str, calls: Sequence[Callable[[], None]]) -> None:
+    """The executor that needs no cluster."""
+    for call in calls:
+        call()
+
+
+@dataclass
+class Job:
+    """What every stage is given.
+
+    A stage with several rounds of blocks names them as steps: "estimate", "estimate.pool".
+    """
+
+    session: "Session"
+    views: tuple["View", "View"]
+    folder: Path
+    """The session's output folder, DIR/NAME, absolute."""
+    settings: "Settings"
+    label: str
+    keep_frames: bool = False
+    stereo: Stereo | None = None
+    execute: Executor = run_inline
+    blocks_run: Counter[str] = field(default_factory=Counter, init=False)
+    """How many blocks of each step this job had to run."""
+    _marks: dict[str, list[Mark]] = field(default_factory=dict, init=False, repr=False)
+    _ranges: dict[str, np.ndarray] = field(default_factory=dict, init=False, repr=False)
+
+    @property
+    def store(self) -> Store:
+        return Store(self.folder / STORE_NAME)
+
+    @property
+    def scratch(self) -> Path:
+        """A folder for this label's intermediate files, such as video segments. It may not exist yet."""
+        return self.folder / WORK_FOLDER / "labels" / self.label
+
+    def run(self, step: str, blocks: Iterable[Block]) -> list[Any]:
+        """Run those blocks that are not done yet, and return the results of all, in order."""
+        by_path = {self._mark_path(step, block): block for block in blocks}
+        marks = {path: self._valid_mark(path, block) for path, block in by_path.items()}
+        # A block that no longer exists may have owned chunks that another is about to overwrite.
+        for path in set(self._mark_folder(step).glob("*.json")) - by_path.keys():
+            path.unlink()
+        if pending := [path for path, mark in marks.items() if mark is None]:
+            self.execute(step, [partial(run_block, by_path[path], path, self.folder) for path in pending])
+            self.blocks_run[step] += len(pending)
+        self._remember(step, [mark or _fresh_mark(path) for path, mark in marks.items()])
+        return self.results(step)
+
+    def is_done(self, step: str, block: Block) -> bool:
+        """Whether `run` would skip this block."""
+        return self._valid_mark(self._mark_path(step, block), block) is not None
+
+    def keys(self, step: str, start: int | None = None, stop: int | None = None, view: int | None = None) -> list[str]:
+        """The keys of an earlier step's blocks that overlap the frames and the view."""
+        marks, (starts, stops, views) = self.marks(step), self._ranges[step].T
+        overlap = (stops > (-np.inf if start is None else start)) & (starts < (np.inf if stop is None else stop))
+        if view is not None:
+            overlap &= (views == view) | (views < 0)
+        return sorted(marks[index].key for index in np.flatnonzero(overlap))
+
+    def results(self, step: str) -> list[Any]:
+        """What an earlier step's blocks returned."""
+        return [mark.result for mark in self.marks(step)]
+
+    def marks(self, step: str) -> list[Mark]:
+        """An earlier step's marks: from this job in the order of its blocks, or else from disk by view and frame."""
+        if step not in self._marks:
+            found = [mark for path in sorted(self._mark_folder(step).glob("*.json")) if (mark := read_mark(path))]
+            self._remember(step, sorted(found, key=lambda mark: (mark.view or 0, mark.frames or [])))
+        return self._marks[step]
+
+    def _remember(self, step: str, marks: list[Mark]) -> None:
+        self._marks[step] = marks
+        ranges = [(*(mark.frames or (-np.inf, np.inf)), -1 if mark.view is None else mark.view) for mark in marks]
+        self._ranges[step] = np.array(ranges, dtype=float).reshape(-1, 3)
+
+    def _mark_folder(self, step: str) -> Path:
+        shared = step.partition(".")[0] in SHARED_STAGES
+        return (self.folder / WORK_FOLDER if shared else self.scratch) / "marks" / step
+
+    def _mark_path(self, step: str, block: Block) -> Path:
+        return self._mark_folder(step) / f"{block.name}.json"
+
+    def _valid_mark(self, path: Path, block: Block) -> Mark | None:
+        mark = read_mark(path)
+        return mark if mark and mark.key == block.key and mark.is_intact(self.folder) else None
+
+
+def _fresh_mark(path: Path) -> Mark:
+    if mark := read_mark(path):
+        return mark
+    raise PolarcoreError(f"{path}: a worker finished this block, but its mark is not there. Is the folder shared?")

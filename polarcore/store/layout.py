@@ -1,0 +1,149 @@
+"""The one table of what a store holds: groups, variables, dimensions, types and units."""
+
+from dataclasses import dataclass
+
+FORMAT_VERSION = 1
+
+BLOCK = 64
+"""Frames in a block of work. Every chunk's length divides it, so that a block owns whole chunks."""
+
+PICTURE_CHUNK = 8
+"""Frames in a chunk of pictures: short, so that reading one frame is cheap."""
+
+VIEWS = ("left", "right")
+
+FIXED_SIZES = {
+    "view": 2,
+    "lens": 2,
+    "eye": 2,
+    "xy": 2,
+    "point": 32,
+    "channel": 3,
+    "rgba": 4,
+    "thumbnail_y": 18,
+    "thumbnail_x": 32,
+}
+
+ROOT = ""
+PAIRS = "pairs"
+RESULTS = "results"
+MEASURES = "measures"
+
+
+def source(view: int) -> str:
+    """The group with a view's stored footage."""
+    return VIEWS[view]
+
+
+def track(view: int) -> str:
+    """The group with a view's lens outlines."""
+    return f"{VIEWS[view]}_track"
+
+
+def result(label: str) -> str:
+    """The group with one method's results."""
+    return f"{RESULTS}/{label}"
+
+
+def measures(label: str) -> str:
+    """The group with the quality measures of one method's results."""
+    return f"{MEASURES}/{label}"
+
+
+@dataclass(frozen=True)
+class Variable:
+    """An array whose first dimension is time. `axes` names the others, separated by spaces."""
+
+    axes: str
+    dtype: str
+    units: str
+    description: str
+    chunk: int = BLOCK
+
+
+def _trace(units: str, description: str) -> Variable:
+    return Variable("eye", "float32", units, description)
+
+
+_SOURCE = {
+    "timestamp": Variable("", "float64", "s", "Time of the frame in its file"),
+    "decoded": Variable("", "bool", "1", "False where the frame is damaged or was not read"),
+    "centre": Variable("xy", "float32", "pixel", "Coarse position of the glasses; NaN if absent"),
+    "thumbnail": Variable("thumbnail_y thumbnail_x", "uint8", "code", "Luma of the whole frame, for pairing"),
+    "origin": Variable("xy", "int32", "pixel", "Top left corner of the window in the frame"),
+    "plane_0": Variable("y x", "uint8", "code", "The window's Y (or R) plane, as decoded", PICTURE_CHUNK),
+    "plane_1": Variable("chroma_y chroma_x", "uint8", "code", "The window's U (or G) plane", PICTURE_CHUNK),
+    "plane_2": Variable("chroma_y chroma_x", "uint8", "code", "The window's V (or B) plane", PICTURE_CHUNK),
+}
+
+_TRACK = {
+    "outline": Variable("lens point xy", "float32", "pixel", "Edge of the glass in the frame; NaN if not found"),
+    "confidence": Variable("lens", "float32", "1", "Confidence in the outline, 0 to 1"),
+    "status": Variable("lens", "uint8", "1", "0 usable, 1 not found, 2 covered, 3 turned away or leaving the window"),
+}
+
+_PAIRS = {
+    "time": Variable("", "float64", "s", "Time on the common clock"),
+    "source_index": Variable("view", "int32", "1", "Each view's source frame; -1 where it has none"),
+    "source_time": Variable("view", "float64", "s", "Each source frame's time on the common clock; NaN if none"),
+}
+
+TRACES = {
+    "scale_r": _trace("1", "Scale between the two views' reflections, red, as used"),
+    "scale_g": _trace("1", "Scale between the two views' reflections, green, as used"),
+    "scale_b": _trace("1", "Scale between the two views' reflections, blue, as used"),
+    "scale_spread": _trace("1", "Spread of the scale over the lens"),
+    "disparity_x": _trace("pixel", "Horizontal disparity of the reflection, as used"),
+    "disparity_y": _trace("pixel", "Vertical disparity of the reflection, as used"),
+    "disparity_spread": _trace("pixel", "Spread of the disparity over the lens"),
+    "scale_r_measured": _trace("1", "Red scale from this frame alone"),
+    "scale_g_measured": _trace("1", "Green scale from this frame alone"),
+    "scale_b_measured": _trace("1", "Blue scale from this frame alone"),
+    "disparity_x_measured": _trace("pixel", "Horizontal disparity from this frame alone"),
+    "disparity_y_measured": _trace("pixel", "Vertical disparity from this frame alone"),
+    "exposure": _trace("1", "Ratio of the two cameras' exposures"),
+    "observed": _trace("1", "Share of the reflection that the other view observes"),
+    "clipped": _trace("1", "Share of the lens that is clipped"),
+    "iterations": _trace("1", "Iterations of the solver"),
+    "residual": _trace("1", "Residual of the model's fit"),
+    "residual_reflection": _trace("1", "Share of the reflection's structure left in the result"),
+    "tracking_confidence": _trace("1", "Confidence in the outlines, 0 to 1"),
+    "strength": _trace("1", "Fade of the enhancement, 0 (not enhanced) to 1"),
+    "status": _trace("1", "The tracker's status, or 4 where the frame has no partner"),
+    "bridged": _trace("1", "1 where the parameters were carried over from other frames"),
+    "seconds": _trace("s", "Processor time of the inference"),
+}
+
+_RESULT = {
+    "patch": Variable("view y x rgba", "uint8", "code", "Delivered picture around the glasses", PICTURE_CHUNK),
+    "patch_origin": Variable("view xy", "int32", "pixel", "Top left corner of the patch in the frame"),
+    "outline": Variable("view lens point xy", "float32", "pixel", "Edge of the glass, as used; NaN if none"),
+    "confidence": Variable("eye v u", "uint8", "1/255", "Confidence in the recovered eye", PICTURE_CHUNK),
+    "unobserved": Variable("eye v u", "bool", "1", "Where the other view misses the reflection", PICTURE_CHUNK),
+    "scale_field": Variable("eye node_v node_u channel", "float32", "1", "Scale over the lens"),
+    "disparity_field": Variable("eye node_v node_u xy", "float32", "pixel", "Disparity over the lens"),
+    **TRACES,
+}
+
+_MEASURES = {
+    "flicker": _trace("1", "Motion-compensated change inside the lens, against that of the nearby face"),
+}
+
+_TABLES = {
+    **{source(view): ("source_frame", _SOURCE) for view in (0, 1)},
+    **{track(view): ("source_frame", _TRACK) for view in (0, 1)},
+    PAIRS: ("frame", _PAIRS),
+    RESULTS: ("frame", _RESULT),
+    MEASURES: ("frame", _MEASURES),
+}
+
+
+def variables(group: str) -> dict[str, Variable]:
+    """Everything that a group may hold."""
+    return _TABLES[group.partition("/")[0]][1]
+
+
+def dimensions(group: str, name: str) -> tuple[str, ...]:
+    """The names of a variable's dimensions, time first."""
+    time, table = _TABLES[group.partition("/")[0]]
+    return (time, *table[name].axes.split())
