@@ -1,0 +1,85 @@
+"""Writing H.264 that every player shows in the right colours."""
+
+from __future__ import annotations
+
+from contextlib import ExitStack
+from fractions import Fraction
+from pathlib import Path
+from typing import Any
+
+import av
+import numpy as np
+
+from polarcore.media.pixels import Planes, to_output_planes
+from polarcore.media.tags import TRANSFER_CODES
+from polarcore.store.files import atomic
+
+MP4_OPTIONS = {"movflags": "+faststart"}
+
+
+class VideoWriter:
+    """An 8-bit 4:2:0 BT.709 MP4, which appears at `path` only when the `with` block ends without an error.
+
+    An odd width or height is padded by one pixel. Frames given no `time` follow each other at `fps`.
+    """
+
+    def __init__(
+        self,
+        path: Path | str,
+        width: int,
+        height: int,
+        fps: float,
+        *,
+        crf: float = 16,
+        preset: str = "veryfast",
+        transfer: str = "srgb",
+        primaries: int = 1,
+        threads: int = 1,
+        time_base: Fraction = Fraction(1, 120_000),
+    ) -> None:
+        self._rate, self._time_base, self._count = Fraction(fps).limit_denominator(1001), time_base, 0
+        with ExitStack() as stack:
+            partial = stack.enter_context(atomic(Path(path)))
+            self._container = stack.enter_context(
+                av.open(f"file:{partial}", "w", format="mp4", container_options=MP4_OPTIONS)
+            )
+            self._stream = self._container.add_stream(
+                "libx264", self._rate, options={"crf": str(crf), "preset": preset}
+            )
+            encoder = self._stream.codec_context
+            encoder.width, encoder.height, encoder.pix_fmt = width + width % 2, height + height % 2, "yuv420p"
+            encoder.time_base = self._stream.time_base = time_base
+            encoder.colorspace, encoder.color_range = 1, 1
+            encoder.color_trc, encoder.color_primaries = TRANSFER_CODES[transfer], primaries
+            encoder.thread_count, encoder.thread_type = threads, "FRAME"
+            self._cleanup = stack.pop_all()
+
+    def __enter__(self) -> VideoWriter:
+        self._cleanup.push(self._flush)
+        return self
+
+    def __exit__(self, *error: Any) -> None:
+        self._cleanup.__exit__(*error)
+
+    def write_rgb(self, image: np.ndarray, time: float | None = None) -> None:
+        """Add an image of uint8, or 0..1 float, code values."""
+        self.write_planes(to_output_planes(image), time)
+
+    def write_planes(self, planes: Planes, time: float | None = None) -> None:
+        """Add even-sized planes in the default `PixelFormat`."""
+        frame = av.VideoFrame(planes[0].shape[1], planes[0].shape[0], "yuv420p")
+        for target, plane in zip(frame.planes, planes, strict=True):
+            np.frombuffer(target, np.uint8).reshape(target.height, -1)[:, : target.width] = plane
+        frame.time_base = self._time_base
+        frame.pts = round((self._count / self._rate if time is None else time) / self._time_base)
+        self._count += 1
+        self._mux(self._stream.encode(frame))
+
+    def _mux(self, packets: list[av.Packet]) -> None:
+        for packet in packets:
+            packet.duration = max(1, round(1 / (self._rate * self._time_base)))  # the last frame needs one
+            self._container.mux(packet)
+
+    def _flush(self, error_type: type[BaseException] | None, *_: Any) -> None:
+        if error_type is None:
+            self._mux(self._stream.encode(None))

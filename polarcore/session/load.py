@@ -1,0 +1,114 @@
+"""From what the user named to a Session. Nothing here opens the footage."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from polarcore.errors import InputError
+from polarcore.media.kinds import IMAGE_SUFFIXES, VIDEO_SUFFIXES
+from polarcore.session.schema import SIDES, Session, SessionFile, check_name
+from polarcore.session.typed import read_model, validate
+
+SESSION_FILES = ("session.yaml", "session.yml")
+
+
+def load_session(path: Path | str, defaults: Mapping[str, Any] | SessionFile | None = None) -> Session:
+    """Read a session file, a folder that holds one, or a folder with just `left.*` and `right.*`.
+
+    `defaults` fill in keys that the session leaves out; their tags are merged with its own.
+    """
+    path = Path(os.path.abspath(path))  # noqa: PTH100 (unlike resolve, it keeps a link's name and folder)
+    file = _session_file(path)
+    folder = file.parent if file else path
+    own = read_model(file, SessionFile) if file else SessionFile()
+    shared = defaults if isinstance(defaults, SessionFile) else validate(defaults or {}, SessionFile, folder / "_")
+    values = _given(shared) | _given(own) | {"tags": shared.tags | own.tags, "file": file or folder}
+    if not values.keys() & {"left", "right", "stereo"}:
+        values |= _find_footage(folder)
+    values.setdefault("name", folder.name)
+    session = Session.model_construct(**values)
+    if problems := list(_problems(session)):
+        raise InputError(session.file, *problems)
+    return session
+
+
+def is_session_folder(folder: Path) -> bool:
+    """Whether a folder is meant as one session, even a faulty one."""
+    return folder.is_dir() and any(entry.name.lower() in SESSION_FILES or _side_of(entry) for entry in folder.iterdir())
+
+
+def _session_file(path: Path) -> Path | None:
+    if not path.exists():
+        raise InputError(path, "no such file or folder")
+    if path.suffix.lower() in VIDEO_SUFFIXES | IMAGE_SUFFIXES and not path.is_dir():
+        raise InputError(path, "this is footage, not a session; name the folder that holds left.* and right.*")
+    if not path.is_dir():
+        return path
+    try:
+        names = {entry.name.lower(): entry for entry in path.iterdir()}
+    except OSError as error:
+        raise InputError(path, f"cannot be read: {error.strerror}") from error
+    found = [names[name] for name in SESSION_FILES if name in names]
+    if len(found) > 1:
+        raise InputError(path, "holds both session.yaml and session.yml; keep one")
+    if not found and "session.yaml.txt" in names:
+        raise InputError(names["session.yaml.txt"], "the editor added .txt; rename it to session.yaml")
+    return found[0] if found else None
+
+
+def _given(model: SessionFile) -> dict[str, Any]:
+    return {key: getattr(model, key) for key in model.model_fields_set}
+
+
+def _side_of(entry: Path) -> str | None:
+    is_footage = entry.suffix.lower() in VIDEO_SUFFIXES | IMAGE_SUFFIXES or (not entry.suffix and entry.is_dir())
+    return entry.stem.lower() if entry.stem.lower() in SIDES and is_footage else None
+
+
+def _find_footage(folder: Path) -> dict[str, Path]:
+    found, problems = {}, []
+    for side in SIDES:
+        candidates = sorted(entry for entry in folder.iterdir() if _side_of(entry) == side)
+        # A still beside a video of the same name is its thumbnail.
+        candidates = [entry for entry in candidates if entry.suffix.lower() not in IMAGE_SUFFIXES] or candidates
+        if len(candidates) == 1:
+            found[side] = candidates[0]
+        elif candidates:
+            names = " and ".join(entry.name for entry in candidates)
+            problems.append(f"{names} could each be the {side} view; choose one in session.yaml")
+        else:
+            problems.append(f"no {side} view: add {side}.mp4 (or other footage), or name it in session.yaml")
+    if problems:
+        raise InputError(folder, *problems)
+    return found
+
+
+def _problems(session: Session) -> Iterator[str]:
+    """What is wrong between keys, or between a key and the disk."""
+    try:
+        check_name(session.name)
+    except ValueError as error:
+        yield f"name: {error}; give a name in session.yaml"
+    yield from _footage_problems(session)
+    if session.end is not None and session.end <= (session.start or 0):
+        yield f"end: {session.end:g} s is not after the start"
+    corrected = [(correction.view, correction.frame) for correction in session.corrections]
+    if len(set(corrected)) < len(corrected):
+        yield "corrections: two are for the same frame of the same view"
+
+
+def _footage_problems(session: Session) -> Iterator[str]:
+    if session.stereo and (session.left or session.right):
+        yield "give either stereo, or left and right, not both"
+    elif session.stereo and not session.layout:
+        yield "layout: missing; stereo needs side-by-side or top-bottom"
+    elif not session.stereo:
+        yield from (f"{side}: missing" for side in SIDES if getattr(session, side) is None)
+    for key in ("stereo", *SIDES):
+        if (source := getattr(session, key)) and not os.path.exists(source):  # noqa: PTH110 (this one never raises)
+            yield f"{key}: no such file or folder: {source}"
+    if session.fps is None and any(map(os.path.isdir, session.sources)):
+        yield "fps: missing; folders of images need their frame rate in session.yaml, such as 'fps: 30'"

@@ -1,0 +1,151 @@
+"""What a session file may say."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo
+
+from polarcore.errors import InputError
+from polarcore.session.calibration import Calibration
+from polarcore.session.typed import RelativePath, Typed, plain_key, read_model
+
+SIDES = ("left", "right")
+MAX_NAME_BYTES = 200
+MIN_LENS_AREA = 16
+
+
+def check_name(name: str) -> str:
+    """A name becomes a folder under --out, and must stay there."""
+    if re.search(r"[/\\\x00-\x1f]", name) or name.startswith(".") or not name.strip():
+        raise ValueError(f"{name!r} cannot name a folder: it must not be blank, start with a dot or hold a slash")
+    if len(name.encode(errors="replace")) > MAX_NAME_BYTES:
+        raise ValueError(f"longer than the limit of {MAX_NAME_BYTES} bytes")
+    if name.lower() in ("index.html", "index.csv"):
+        raise ValueError(f"{name!r} is taken by the index of the results")
+    return name
+
+
+def _side(value: Any) -> Any:
+    word = str(value).strip().lower()
+    if word not in (*SIDES, "0", "1"):
+        raise ValueError(f"expected left or right, not {value!r}")
+    return int(word in ("right", "1"))
+
+
+def _per_camera(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        by_camera = {plain_key(key): lens for key, lens in value.items()}
+        value = [by_camera[side] for side in SIDES] if set(by_camera) == set(SIDES) else None
+    if not isinstance(value, list | tuple) or len(value) != 2:
+        raise ValueError("expected a lens for each camera, such as {left: right, right: left}")
+    return value
+
+
+def _check_different(lenses: tuple[int, int]) -> tuple[int, int]:
+    if lenses[0] == lenses[1]:
+        raise ValueError("the two cameras must see through different lenses")
+    return lenses
+
+
+def _check_outline(points: list[tuple[float, float]]) -> list[tuple[float, float]]:
+    x, y = np.transpose(points)
+    if abs(x @ np.roll(y, 1) - y @ np.roll(x, 1)) / 2 < MIN_LENS_AREA:
+        raise ValueError("the outline encloses almost nothing; give points in pixels, in order around the lens")
+    return points
+
+
+def _left_lens_first(lenses: tuple[list, list]) -> tuple[list, list]:
+    first, second = sorted(lenses, key=lambda outline: np.mean(outline, axis=0)[0])
+    return first, second
+
+
+def _seconds(value: Any) -> Any:
+    """Accept m:ss and h:mm:ss beside plain seconds."""
+    if isinstance(value, str) and re.fullmatch(r"\d+(:[0-5]?\d){1,2}(\.\d+)?", value):
+        return sum(float(part) * 60**power for power, part in enumerate(reversed(value.split(":"))))
+    return value
+
+
+def _tags(value: Any) -> Any:
+    """A plain list of words is a set of tags whose value is 'yes'."""
+    words = [word.strip() for word in value.split(",")] if isinstance(value, str) else value
+    is_words = isinstance(words, list) and all(isinstance(word, str) for word in words)
+    return dict.fromkeys(words, "yes") if is_words else value
+
+
+def _calibration(value: Any, info: ValidationInfo) -> Any:
+    if not isinstance(value, str | Path):
+        return value
+    folder = (info.context or {}).get("folder", Path())
+    try:
+        return read_model(folder / Path(str(value).replace("\\", "/")).expanduser(), Calibration)
+    except InputError as error:
+        raise ValueError(f"{error.path}: {'; '.join(error.causes)}") from None
+
+
+Side = Annotated[int, BeforeValidator(_side, json_schema_input_type=Literal["left", "right", 0, 1])]
+Outline = Annotated[list[tuple[float, float]], Field(min_length=4, max_length=1000), AfterValidator(_check_outline)]
+OutlinePair = Annotated[tuple[Outline, Outline], AfterValidator(_left_lens_first)]
+Time = Annotated[float, Field(ge=0), BeforeValidator(_seconds, json_schema_input_type=float | str)]
+Tags = Annotated[dict[str, str], BeforeValidator(_tags, json_schema_input_type=dict[str, Any] | list[str] | str)]
+Layout = Annotated[
+    Literal["side-by-side", "top-bottom"], BeforeValidator(lambda word: plain_key(word).replace("_", "-"))
+]
+SeeThrough = Annotated[
+    tuple[Side, Side],
+    BeforeValidator(_per_camera, json_schema_input_type=dict[Literal["left", "right"], Side] | tuple[Side, Side]),
+    AfterValidator(_check_different),
+]
+CalibrationOrFile = Annotated[Calibration, BeforeValidator(_calibration, json_schema_input_type=Calibration | str)]
+
+
+class Lenses(Typed):
+    """Outlines in each view's first frame: the lens on the image's left, then the one on its right."""
+
+    left: OutlinePair
+    right: OutlinePair
+
+
+class Correction(Typed):
+    """Outlines that replace the tracked ones at one frame of one view."""
+
+    view: Side
+    frame: int = Field(ge=0, description="The frame's number in that view's own source, from 0.")
+    lenses: OutlinePair
+
+
+class SessionFile(Typed):
+    """A polarcore session file. Only the footage is required; paths are relative to the file."""
+
+    name: Annotated[str, AfterValidator(check_name)] | None = Field(None, description="Names the results' folder.")
+    left: RelativePath | None = Field(None, description="The left camera's video, still or folder of images.")
+    right: RelativePath | None = Field(None, description="The right camera's video, still or folder of images.")
+    stereo: RelativePath | None = Field(None, description="Both views in one source, in place of left and right.")
+    layout: Layout | None = Field(None, description="How `stereo` is stacked. The left or top half is the left view.")
+    fps: float | None = Field(None, ge=0.01, le=1000, description="The frame rate of image folders.")
+    start: Time | None = Field(None, description="Skip what comes before this time in the left view, in seconds.")
+    end: Time | None = Field(None, description="Skip what comes from this time on in the left view, in seconds.")
+    offset: float | None = Field(None, description="Seconds by which the right camera started after the left.")
+    drift: float | None = Field(None, ge=-0.05, le=0.05, description="Seconds by which `offset` grows each second.")
+    tags: Tags = Field({}, description="Free labels that the index groups sessions by.")
+    see_through: SeeThrough | None = Field(None, description="For each camera, the image side of its clear lens.")
+    calibration: CalibrationOrFile | None = Field(None, description="The filters' matrices, or a file that holds them.")
+    lenses: Lenses | None = Field(None, description="First-frame outlines. Left out, the lenses are found.")
+    corrections: list[Correction] = Field([], description="Outlines at later frames, as `polarcore annotate` saves.")
+
+
+class Session(SessionFile):
+    """A session ready to run: it has a name and footage, and its paths are absolute."""
+
+    name: Annotated[str, AfterValidator(check_name)]
+    file: Path  # the session file, or the folder when there is none
+
+    @property
+    def sources(self) -> tuple[Path, ...]:
+        """The stacked source alone, or the left and the right."""
+        return tuple(path for path in (self.stereo, self.left, self.right) if path)
