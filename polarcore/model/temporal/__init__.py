@@ -1,0 +1,1 @@
+"""The default method: the paper's model, with priors that reach across frames."""
