@@ -10,6 +10,9 @@ BLOCK = 64
 PICTURE_CHUNK = 8
 """Frames in a chunk of pictures: short, so that reading one frame is cheap."""
 
+WORK_FOLDER = ".work"
+"""Beside the store, in a session's output folder: done marks, the lock and intermediate files."""
+
 VIEWS = ("left", "right")
 
 FIXED_SIZES = {
@@ -126,7 +129,10 @@ _RESULT = {
 }
 
 _MEASURES = {
-    "flicker": _trace("1", "Motion-compensated change inside the lens, against that of the nearby face"),
+    "flicker": _trace("grey level", "Change inside the lens since the frame before, beyond that of the nearby face"),
+    "lens_change": _trace("grey level", "Motion-compensated change inside the lens, the eye's own movement aside"),
+    "face_change": _trace("grey level", "Motion-compensated change of the nearby face"),
+    "tracking_slip": _trace("pixel", "By how much the outline's motion since the frame before missed the rim's"),
 }
 
 _TABLES = {
