@@ -6,12 +6,15 @@ import typer
 
 from polarcore.errors import PolarcoreError
 
+from . import study
+
 app = typer.Typer(
     help="Recover the eyes of people in polarized 3D glasses from filtered stereo video.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+app.add_typer(study.app, name="study")
 
 
 @app.callback()

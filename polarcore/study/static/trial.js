@@ -1,0 +1,100 @@
+// One trial: watch the video through, then pick the panels from best to worst.
+
+import { request } from "./link.js";
+
+const PLACES = ["Best", "Middle", "Worst"];
+const PROMPTS = ["Pick the one that you like best", "Pick the better of the other two", "", "Happy with this order?"];
+const $ = (id) => document.getElementById(id);
+const video = $("video");
+const panels = [...$("panels").children];
+let trial = null;
+
+function draw() {
+  const { picks, viewings, step } = trial;
+  const prompt = viewings ? PROMPTS[picks.length] : "Watch all three to the end";
+  $("prompt").textContent = (step.number ? "" : "Practice: ") + prompt;
+  for (const button of panels) {
+    const letter = button.dataset.panel;
+    const place = PLACES[picks.indexOf(letter)];
+    button.firstChild.textContent = place ? `${letter}: ${place}` : letter;
+    button.setAttribute("aria-pressed", Boolean(place));
+    button.disabled = !viewings;
+  }
+  $("replay").disabled = false;
+  $("clear").disabled = !picks.length;
+  $("submit").disabled = picks.length < panels.length;
+}
+
+function pick(letter) {
+  const place = trial.picks.indexOf(letter);
+  // Picking a ranked panel takes it back, with those after it. The last place needs no picking.
+  if (place >= 0) trial.picks.length = Math.min(place, 1);
+  else trial.picks.push(letter);
+  if (trial.picks.length === 2) {
+    trial.picks.push(panels.map((button) => button.dataset.panel).find((other) => !trial.picks.includes(other)));
+  }
+  draw();
+  if (!$("submit").disabled) $("submit").focus({ preventScroll: true });
+}
+
+function play() {
+  video.play().catch(() => {
+    if (trial && !trial.viewings && video.paused) $("prompt").textContent = "Press Replay to start the video";
+  });
+}
+
+function submit() {
+  const { step, picks, viewings, started, finish } = trial;
+  trial = null;
+  video.pause();
+  for (const button of $("trial").querySelectorAll("button")) button.disabled = true;
+  finish({
+    number: step.number,
+    video: step.video,
+    ranking: picks.join(""),
+    seconds: Math.round(performance.now() - started) / 1000,
+    viewings,
+    video_width: Math.round(video.clientWidth),
+  });
+}
+
+// The whole file is fetched first, so that a slow network cannot make one viewing stutter.
+export async function load(step) {
+  const file = await request(`videos/${step.video}`, null, "blob");
+  URL.revokeObjectURL(video.src);
+  video.src = URL.createObjectURL(file);
+}
+
+export function rank(step) {
+  return new Promise((finish, fail) => {
+    trial = { step, picks: [], viewings: 0, started: performance.now(), finish };
+    video.onerror = () => fail(new Error("This browser cannot play the video. Please try another one."));
+    draw();
+    if (!document.hidden) play();
+  });
+}
+
+export const keys = { a: panels[0], b: panels[1], c: panels[2], r: $("replay"), backspace: $("clear"), enter: $("submit") };
+
+for (const button of panels) button.onclick = () => pick(button.dataset.panel);
+$("submit").onclick = submit;
+$("clear").onclick = () => {
+  trial.picks = [];
+  draw();
+};
+$("replay").onclick = () => {
+  video.currentTime = 0;
+  draw();
+  play();
+};
+video.onloadedmetadata = () => $("stage").style.setProperty("--aspect", video.videoWidth / video.videoHeight);
+video.onended = () => {
+  if (!trial) return;
+  trial.viewings += 1;
+  draw();
+};
+// A video that plays in a hidden tab has not been watched.
+document.addEventListener("visibilitychange", () => {
+  if (document.hidden) video.pause();
+  else if (trial && !video.ended) play();
+});
