@@ -10,9 +10,9 @@ from typing import Any
 import av
 import numpy as np
 
+from polarcore.files import atomic
 from polarcore.media.pixels import Planes, to_output_planes
 from polarcore.media.tags import TRANSFER_CODES
-from polarcore.store.files import atomic
 
 MP4_OPTIONS = {"movflags": "+faststart"}
 

@@ -12,6 +12,7 @@ import numpy as np
 from polarcore.errors import PolarcoreError
 from polarcore.stages.blocks import Block
 from polarcore.stages.marks import Mark, read_mark, run_block
+from polarcore.store.layout import WORK_FOLDER
 from polarcore.store.store import STORE_NAME, Store
 
 if TYPE_CHECKING:
@@ -23,9 +24,6 @@ Stereo = Literal["side-by-side", "anaglyph"]
 
 Executor = Callable[[str, Sequence[Callable[[], None]]], None]
 """Runs all the calls of the named step, in any order, and raises if one of them does."""
-
-WORK_FOLDER = ".work"
-"""Inside a session's output folder: marks, the lock and intermediate files."""
 
 SHARED_STAGES = ("survey", "ingest", "track", "pair", "report")
 """Stages that belong to the session. The others run, and keep their marks, per label."""

@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
+from polarcore.files import write_text
 from polarcore.stages.blocks import Block
 from polarcore.store import ledger
-from polarcore.store.files import write_text
 from polarcore.store.store import STORE_NAME, Store
 
 

@@ -12,8 +12,8 @@ from numpy.typing import ArrayLike, DTypeLike
 from zarr.codecs import BloscCodec
 
 from polarcore.errors import InputError
+from polarcore.files import remove_folder
 from polarcore.store import layout, ledger
-from polarcore.store.files import remove_folder
 
 if TYPE_CHECKING:
     import xarray
