@@ -1,0 +1,91 @@
+"""What the lenses mirror (a room and a screen below the cameras) and the wall behind the sitter."""
+
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from polarcore.simulate.geometry import Camera, Pose, RayGrid, Sheet, intersect
+from polarcore.simulate.interior import draw_screen, draw_wall
+from polarcore.simulate.pictures import read_picture
+from polarcore.simulate.scene import Scene
+from polarcore.simulate.script import DISTANCE
+
+RADIUS = 2500.0
+WALL_DEPTH = 2200.0
+MEAN_GLARE = 0.075  # the room's mean reflection at glare = 1, where a white wall behind the sitter would be 1
+SCREEN = Sheet(-270, 30, 270, 340, 0.4)
+FRONT = np.radians(35)  # how far to each side a curved lens looks
+WIDEST = 1536
+
+
+class Room:
+    def __init__(self, scene: Scene, take: int) -> None:
+        random = scene.random("room", take)
+        if scene.room is None:
+            self._view, self._span = draw_wall(random, window=True), np.radians(130)
+            self._wall = draw_wall(random, window=False)
+        else:
+            self._view, self._span, self._wall = _from_picture(scene.room, random)
+        self._view *= MEAN_GLARE * scene.glare / self._brightness_ahead()
+        self._screen = None
+        if scene.screen:
+            self._screen = draw_screen(SCREEN, random)
+            self._screen[..., :3] *= 3.5 * MEAN_GLARE * scene.glare
+        # Light from walls and sky is partly polarised, by an amount that depends on its direction and colour.
+        self._polarisation = random.uniform(-0.08, 0.08) + random.uniform(-0.025, 0.025, 3).astype(np.float32)
+        self._polarisation_slope = (random.choice([-1, 1], 2) * random.uniform((0.12, 0.03), (0.25, 0.15))).tolist()
+
+    def _brightness_ahead(self) -> float:
+        height, width = self._view.shape[:2]
+        reach = round(FRONT / self._span * width)
+        ahead = self._view[
+            max(height // 2 - reach // 2, 0) : height // 2 + reach // 2, width // 2 - reach : width // 2 + reach
+        ]
+        return max(float(np.minimum(ahead, np.quantile(ahead, 0.99)).mean()), 1e-4)
+
+    def seen_along(self, grid: RayGrid, points: np.ndarray, directions: np.ndarray) -> np.ndarray:
+        """The light that reaches these points from these unit directions (xyz first), at every pixel of the grid."""
+        x, y, z = points + RADIUS * directions
+        z -= DISTANCE
+        height, width = self._view.shape[:2]
+        scale = float(width / self._span)
+        column, row = np.arctan2(x, -z) * scale + width / 2, np.arctan2(y, np.hypot(x, z)) * scale + height / 2
+        light = grid.sample(self._view, column, row, cv2.BORDER_REFLECT)
+        if self._screen is None:
+            return light
+        reach = points[2] / np.maximum(-directions[2], 0.02)
+        screen = grid.sample(self._screen, *SCREEN.texels(*(points[:2] + reach * directions[:2])), cv2.BORDER_CONSTANT)
+        behind = cv2.cvtColor(1 - screen[..., 3], cv2.COLOR_GRAY2RGB)
+        return light * behind + cv2.cvtColor(screen, cv2.COLOR_RGBA2RGB)
+
+    def polarisation(self, directions: np.ndarray) -> np.ndarray:
+        """Per channel, the share by which the first filter passes more of this light, and the second less."""
+        across, down = self._polarisation_slope
+        return (across * directions[0] + down * directions[1])[..., None] + self._polarisation
+
+    def backdrop(self, camera: Camera) -> np.ndarray:
+        height, width = self._wall.shape[:2]
+        density = width / (1.12 * WALL_DEPTH * max(camera.frame.size) / camera.focal)
+        grid = RayGrid(camera.frame, 16)
+        rays = camera.rays(grid.x, grid.y, Pose(np.eye(3), np.array([0, 0, WALL_DEPTH])))
+        x, y = intersect(*rays)
+        wall = cv2.GaussianBlur(self._wall, (0, 0), 1.2)
+        return grid.sample(wall, x * density + width / 2, y * density + height / 2, cv2.BORDER_REFLECT)
+
+
+def _from_picture(path: Path, random: np.random.Generator) -> tuple[np.ndarray, float, np.ndarray]:
+    """The mirrored view, the angle that it spans, and the wall. A 2:1 picture is taken for a full panorama."""
+    view = read_picture(path)
+    panorama = view.shape[1] == 2 * view.shape[0]
+    if (shrink := (WIDEST if panorama else WIDEST / 3) / view.shape[1]) < 1:
+        view = cv2.resize(
+            view, (round(view.shape[1] * shrink), max(round(view.shape[0] * shrink), 2)), interpolation=cv2.INTER_AREA
+        )
+    height, width = view.shape[:2]
+    wall = view
+    if panorama:
+        view = np.roll(view, random.integers(width), axis=1)
+        wall = view[3 * height // 8 : 5 * height // 8 + 1, : width // 5 + 1]
+    wall = np.minimum(wall * (0.25 / max(float(np.median(wall)), 1e-4)), 0.9)
+    return view.copy(), np.radians(360 if panorama else 110), wall

@@ -1,0 +1,98 @@
+"""Everything that can be chosen about a simulated capture."""
+
+import zlib
+from typing import Annotated, Literal, NamedTuple, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from polarcore.session.typed import RelativePath, Typed
+
+Share = Annotated[float, Field(ge=0, le=1)]
+EventKind = Literal["blink", "saccade", "cut", "light", "hand", "leave", "turn", "lean"]
+FOREVER = 10**9
+
+
+class Event(NamedTuple):
+    """Something scripted, from frame `start` of the scene's clock up to but not including `stop`."""
+
+    kind: EventKind
+    start: int
+    stop: int = FOREVER
+
+
+class Scene(Typed):
+    """A simulated capture. Lengths are in millimetres; docs/simulator.md explains each field."""
+
+    seed: int = Field(0, ge=0)
+    width: int = Field(1280, ge=64, le=4096, multiple_of=2)
+    height: int = Field(720, ge=64, le=4096, multiple_of=2)
+    frames: int = Field(60, ge=1, le=250_000)
+    fps: float = Field(30, ge=1, le=240)
+    lens_pixels: float | None = Field(None, ge=16, le=600)
+
+    face: RelativePath | None = None
+    eyes: tuple[float, float, float, float] | None = None
+    skin: Share | None = None
+    lively: bool = True
+    motion: float = Field(1, ge=0, le=5)
+    head_turn: float = Field(4, ge=0, le=45)
+    second_wearer: bool = False
+    events: tuple[Event, ...] = ()
+
+    room: RelativePath | None = None
+    screen: bool = True
+    glare: float = Field(1, ge=0, le=20)
+
+    glasses: bool = True
+    lens: Literal["curved", "flat", "rippled"] = "curved"
+    rim_shape: Literal["rounded", "round", "square", "aviator"] = "rounded"
+    rim_colour: tuple[Share, Share, Share] = (0.11, 0.11, 0.12)
+    rim_width: float = Field(3.5, ge=0.5, le=7)
+    markers: bool = True
+
+    filters: bool = True
+    swapped_filters: bool = False
+    filter_cancelled: bool = False
+    leak: float = Field(0.02, ge=0, le=0.2)
+    exposure: float = Field(1, gt=0, le=8)
+    gain_mismatch: float = Field(0.03, ge=-0.5, le=0.5)
+    exposure_wander: float = Field(0, ge=0, le=0.5)
+    noise: float = Field(1, ge=0, le=10)
+    shutter: Share = 0.5
+    contrast: Share = 0
+    sharpening: float = Field(0, ge=0, le=2)
+
+    shutter_offset: float = Field(0, ge=-1, le=1)
+    head_start: int = Field(0, ge=-10_000, le=10_000)
+    drift: float = Field(0, ge=-0.05, le=0.05)
+    drop_rate: float = Field(0, ge=0, le=0.5)
+    drops: tuple[tuple[Annotated[int, Field(ge=0, le=1)], int], ...] = ()
+    timestamp_gaps: bool = True
+
+    crf: int = Field(18, ge=0, le=51)
+    audio: bool = False
+    outlines: bool = True
+    calibration: bool = True
+
+    @model_validator(mode="after")
+    def _check_together(self) -> Self:
+        if self.face is None and self.eyes is not None:
+            raise ValueError("eyes gives positions in a face picture, so it needs face")
+        if self.face is not None and (self.happenings("blink") or self.happenings("saccade")):
+            raise ValueError("only the drawn face can blink or glance on cue")
+        if any(event.stop <= event.start for event in self.events):
+            raise ValueError("an event must stop after it starts")
+        return self
+
+    @property
+    def lens_width_in_pixels(self) -> float:
+        side = min(self.width, self.height)
+        return self.lens_pixels or max(0.135 * side, min(64, side / 4))
+
+    def happenings(self, kind: EventKind) -> list[Event]:
+        return [event for event in self.events if event.kind == kind]
+
+    def random(self, purpose: str, *numbers: int) -> np.random.Generator:
+        """A stream of its own for each purpose, so that changing one option leaves the rest of the scene alone."""
+        return np.random.default_rng([self.seed, zlib.crc32(purpose.encode()), *numbers])
