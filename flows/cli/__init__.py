@@ -6,7 +6,7 @@ import typer
 
 from polarcore.errors import PolarcoreError
 
-from . import study
+from . import report, study
 
 app = typer.Typer(
     help="Recover the eyes of people in polarized 3D glasses from filtered stereo video.",
@@ -14,6 +14,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+app.command()(report.report)
 app.add_typer(study.app, name="study")
 
 

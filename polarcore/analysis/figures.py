@@ -1,0 +1,95 @@
+"""Figures for papers, as Matplotlib figures that the caller may adjust before saving."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from polarcore.analysis.jitter import spectrum
+from polarcore.analysis.panels import PANELS, Panel, label_colour
+from polarcore.analysis.traces import EYES, Traces
+from polarcore.errors import PolarcoreError
+from polarcore.files import atomic
+
+WIDTH = 6.5  # inches: a page's text, so that 10-point labels print at 10 points
+
+
+def trace_figure(results: Sequence[Traces], trace: str) -> Figure:
+    """One of the report's plots, such as "flicker": an axis for each eye, with the results overlaid."""
+    panel = _panel(trace)
+    figure = Figure((WIDTH, 3.6), layout="constrained")
+    for eye, axes in enumerate(figure.subplots(2, sharex=True, sharey=True)):
+        for index, traces in enumerate(results):
+            colour = label_colour(index)
+            if panel.measured:
+                axes.plot(traces.time, traces.values[panel.measured][:, eye], color=colour, linewidth=0.5, alpha=0.35)
+            axes.plot(traces.time, traces.values[trace][:, eye], color=colour, linewidth=1)
+        axes.set_title(f"{EYES[eye].capitalize()} eye", loc="left", fontsize="medium")
+        _tidy(axes)
+    axes.set_xlabel("Time (s)")
+    axes.set_ylim(bottom=0 if panel.from_zero else None)
+    figure.supylabel(f"{panel.title} ({panel.units})", fontsize="medium")
+    _add_legend(figure, results, with_measured=panel.measured is not None)
+    return figure
+
+
+def spectrum_figure(results: Sequence[Traces], trace: str) -> Figure:
+    """The amplitude spectrum of one of the report's traces."""
+    panel = _panel(trace)
+    figure = Figure((WIDTH, 3), layout="constrained")
+    axes = figure.subplots()
+    for index, traces in enumerate(results):
+        axes.plot(*spectrum(traces.values[trace], traces.rate), color=label_colour(index), linewidth=1)
+    axes.set(xlabel="Frequency (Hz)", ylabel=f"{panel.title}\n({panel.units} / √Hz)", xlim=(0, None), ylim=(0, None))
+    _tidy(axes)
+    _add_legend(figure, results, with_measured=False)
+    return figure
+
+
+def picture_grid(rows: Mapping[str, Mapping[str, np.ndarray]]) -> Figure:
+    """RGB pictures by row title and column title, with the columns lettered as in a paper."""
+    columns = list(dict.fromkeys(column for row in rows.values() for column in row))
+    aspect = max(picture.shape[0] / picture.shape[1] for row in rows.values() for picture in row.values())
+    figure = Figure((WIDTH, 0.35 + len(rows) * aspect * (WIDTH - 0.3) / len(columns)), layout="compressed")
+    grid = figure.subplots(len(rows), len(columns), squeeze=False)
+    for line, (title, row) in zip(grid, rows.items(), strict=True):
+        line[0].set_ylabel(title, fontsize="small", parse_math=False)
+        for axes, column in zip(line, columns, strict=True):
+            axes.set(xticks=[], yticks=[], frame_on=False)
+            if column in row:
+                axes.imshow(row[column], interpolation="none")
+    for index, column in enumerate(columns):
+        grid[-1, index].set_xlabel(f"({chr(ord('a') + index)}) {column}", parse_math=False)
+    return figure
+
+
+def save_figure(figure: Figure, path: Path) -> None:
+    """Save in the format that the suffix names. PDF gets TrueType fonts, since publishers refuse Type 3."""
+    with matplotlib.rc_context({"pdf.fonttype": 42, "svg.fonttype": "none"}), atomic(path) as temporary:
+        figure.savefig(temporary, format=path.suffix[1:])
+
+
+def _panel(trace: str) -> Panel:
+    panels = {panel.trace: panel for panel in PANELS}
+    if trace not in panels:
+        raise PolarcoreError(f"there is no plot of {trace!r}; choose from {', '.join(panels)}")
+    return panels[trace]
+
+
+def _tidy(axes: Axes) -> None:
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.grid(color="0.92")
+    axes.margins(x=0)
+
+
+def _add_legend(figure: Figure, results: Sequence[Traces], *, with_measured: bool) -> None:
+    lines = {traces.label: Line2D([], [], color=label_colour(index)) for index, traces in enumerate(results)}
+    if with_measured:
+        lines["as measured in each frame"] = Line2D([], [], color="0.6", linewidth=0.5)
+    legend = figure.legend(list(lines.values()), list(lines), loc="outside upper right", ncols=4, frameon=False)
+    for text in legend.get_texts():
+        text.set_parse_math(False)

@@ -1,0 +1,111 @@
+"""A result in a few figures and plain sentences."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+
+from polarcore.analysis.events import Event, correlate_causes, find_events, runs
+from polarcore.analysis.jitter import rms
+from polarcore.analysis.traces import EYES, Traces
+
+# The value at which each figure makes a result poor. Half of it makes one fair.
+POOR_FLICKER = 4.0
+POOR_PEAK = 16.0
+POOR_REFLECTION = 0.6
+POOR_UNENHANCED = 0.2
+
+_STATUS = {
+    1: "the glasses were not found",
+    2: "a lens was covered",
+    3: "the head was turned away or moving out of view",
+    4: "one camera had no picture",
+}
+
+
+@dataclass(frozen=True)
+class Summary:
+    """Figures over both eyes. Those that could not be measured are NaN."""
+
+    label: str
+    flicker: float
+    peak: float
+    residual_reflection: float
+    unenhanced: float
+    events: list[Event]
+    cause: str | None
+    sentences: list[str]
+
+    @property
+    def concern(self) -> float:
+        """The worst of the figures, each on a scale where 1 is poor."""
+        figures = np.array([self.flicker, self.peak, self.residual_reflection, self.unenhanced])
+        return float(np.nanmax(figures / [POOR_FLICKER, POOR_PEAK, POOR_REFLECTION, POOR_UNENHANCED]))
+
+    @property
+    def verdict(self) -> str:
+        return "poor" if self.concern >= 1 else "fair" if self.concern >= 0.5 else "good"
+
+
+def summarise(traces: Traces) -> Summary:
+    flicker, reflection = traces.values["flicker"], traces.values["residual_reflection"]
+    level, events = rms(flicker), find_events(traces)
+    left = float(np.nanmean(reflection)) if np.isfinite(reflection).any() else np.nan
+    unenhanced = ~(traces.values["strength"] > 0)
+    steady = _steady_cause(traces) if level >= POOR_FLICKER / 2 else None
+    sentences = [
+        _describe_level(level, steady),
+        _describe_events(events),
+        f"About {left:.0%} of the reflection's structure is left in the eyes." if left >= POOR_REFLECTION / 2 else "",
+        _describe_gaps(unenhanced, traces.values["status"]),
+    ]
+    return Summary(
+        label=traces.label,
+        flicker=level,
+        peak=float(np.fmax.reduce(flicker, axis=None)),
+        residual_reflection=left,
+        unenhanced=float(unenhanced.mean()),
+        events=events,
+        cause=_main_cause(events) or steady,
+        sentences=[sentence for sentence in sentences if sentence],
+    )
+
+
+def _steady_cause(traces: Traces) -> str | None:
+    cause, correlation = max(correlate_causes(traces).items(), key=lambda item: item[1])
+    return cause if correlation > 0.4 else None
+
+
+def _main_cause(events: list[Event]) -> str | None:
+    counts = Counter(event.cause for event in events if event.jumps)
+    return counts.most_common(1)[0][0] if counts else None
+
+
+def _describe_level(level: float, cause: str | None) -> str:
+    if np.isnan(level):
+        return "Flicker could not be measured: it takes two enhanced frames in a row."
+    degree = "strong" if level >= POOR_FLICKER else "noticeable" if level >= POOR_FLICKER / 2 else "low"
+    follows = f", and it rises and falls with changes in the {cause}" if cause else ""
+    return f"Flicker is {degree}, at {level:.1f} grey levels{follows}."
+
+
+def _describe_events(events: list[Event]) -> str:
+    if not events:
+        return ""
+    worst = events[0]
+    count = f"{len(events)} events stand out. The worst is" if len(events) > 1 else "One event stands out,"
+    blame = f"where the {worst.cause} jumped" if worst.jumps else "where no parameter jumped"
+    return f"{count} at frame {worst.frame} ({worst.time:.2f} s) in the {EYES[worst.eye]} eye, {blame}."
+
+
+def _describe_gaps(unenhanced: np.ndarray, status: np.ndarray) -> str:
+    frames = unenhanced.any(1)
+    if not frames.any():
+        return ""
+    start, stop = max(runs(frames), key=lambda run: run[1] - run[0])
+    code = max(_STATUS, key=lambda code: (status[start:stop] == code).sum())
+    reason = f", when {_STATUS[code]}" if (status[start:stop] == code).any() else ""
+    return (
+        f"In {frames.sum()} of {len(frames)} frames at least one eye was not enhanced. "
+        f"The longest stretch is frames {start} to {stop - 1}{reason}."
+    )

@@ -1,0 +1,66 @@
+"""Making reports again from the stores alone, with no footage, cluster or server."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from polarcore.analysis import folder as names
+from polarcore.analysis.index import write_index
+from polarcore.analysis.scores import update_scores
+from polarcore.errors import InputError, PolarcoreError
+from polarcore.stages.report import write_clip, write_page, write_tables
+from polarcore.store.lock import locked
+from polarcore.store.store import STORE_NAME, Store
+
+
+def remake_reports(
+    folder: Path, *, figures: str | None = None, frame: int | None = None, tell: Callable[[str], None] = lambda _: None
+) -> Path:
+    """Remake the reports of an output folder, or of one session in it, and return the index's path.
+
+    `figures` is "svg" or "pdf", and `frame` the one that their comparison shows. `tell` hears of each step. A session
+    that fails does not stop the others: its error is raised at the end.
+    """
+    single = names.is_session(folder)
+    sessions = [folder] if single else names.session_folders(folder)
+    if not sessions:
+        raise InputError(folder, "there are no sessions here. Give the --out folder of `polarcore process`")
+    errors = []
+    for session in sessions:
+        try:
+            _remake(Store(session / STORE_NAME), figures, frame, tell)
+        except PolarcoreError as error:
+            errors.append(str(error))
+    out = folder.resolve().parent if single else folder
+    write_index(out)
+    if errors:
+        raise PolarcoreError("\n".join(errors))
+    return out / "index.html"
+
+
+def _remake(store: Store, figures: str | None, frame: int | None, tell: Callable[[str], None]) -> None:
+    store.check_version()
+    if not store.labels():
+        return  # The index says what became of it.
+    folder = store.path.parent
+    with locked(folder):
+        for view, clip in enumerate(names.SOURCE_CLIPS):
+            if not (folder / clip).exists():
+                write_clip(store, view)
+        for label in store.labels():
+            write_tables(store, label)
+        try:
+            update_scores(store, _score)
+        except PolarcoreError as error:
+            tell(f"Not scored: {error}")
+        write_page(store)
+        tell(f"Report: {folder / names.PAGE}")
+        if figures:
+            from polarcore.stages.figures import write_figures
+
+            tell(f"Figures: {write_figures(store, figures, frame)}")
+
+
+def _score(session: Path, result: Path) -> dict[str, float]:
+    from polarcore.simulate.score import score
+
+    return score(session, result)
