@@ -12,7 +12,7 @@ FEWEST_PIXELS = 30
 REDDEST_HUE, YELLOWEST_HUE = 340, 55
 SATURATION = (0.08, 0.75)
 DARKEST = 0.15  # of the bright end of the pixels given, so that the rule does not depend on exposure or complexion
-LEAST_SPREAD = 0.05  # of the mean level: an eye is never as even as a cheek
+LEAST_SPREAD = 0.15  # of the mean level, in every direction of colour: the white of the eye is not skin
 
 
 @dataclass(frozen=True)
