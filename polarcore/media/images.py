@@ -18,20 +18,13 @@ from polarcore.errors import InputError
 from polarcore.media import limits
 from polarcore.media.kinds import IMAGE_SUFFIXES
 from polarcore.media.pixels import PixelFormat, Planes
+from polarcore.media.source import Source
 from polarcore.media.timing import Timing
 
 
 @dataclass(frozen=True, eq=False)
-class ImageFiles:
-    path: Path
-    width: int
-    height: int
-    format: PixelFormat
-    timing: Timing
-    fingerprint: str
-
+class ImageFiles(Source):
     def decode(self, start: int, stop: int) -> Iterator[tuple[int, Planes]]:
-        """Images start..stop with their numbers, leaving out damaged ones."""
         for index, file in enumerate(_listed_once(self.path, self.fingerprint)[start:stop], start):
             try:
                 image = _read(file)

@@ -60,7 +60,8 @@ class PixelFormat:
 def crop(planes: Planes, format: PixelFormat, x: int, y: int, width: int, height: int) -> Planes:
     """A box of the frame, without a copy. `x` and `y` are even."""
     sx, sy = format.subsampling
-    chroma = np.s_[y // sy : -(-(y + height) // sy), x // sx : -(-(x + width) // sx)]
+    rows, columns = format.plane_shapes(width, height)[1]
+    chroma = np.s_[y // sy : y // sy + rows, x // sx : x // sx + columns]
     return planes[0][y : y + height, x : x + width], planes[1][chroma], planes[2][chroma]
 
 

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import zlib
+from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from fractions import Fraction
+from itertools import chain
 from pathlib import Path
 
 import av
@@ -15,22 +17,20 @@ from av.container import InputContainer
 
 from polarcore.errors import InputError
 from polarcore.media import limits, tags
-from polarcore.media.pixels import PixelFormat, Planes
+from polarcore.media.pixels import Planes
+from polarcore.media.source import Sound, Source
 from polarcore.media.timing import Timing
 
 
 @dataclass(frozen=True, eq=False)
-class VideoFile:
-    path: Path
-    width: int
-    height: int
-    format: PixelFormat
-    timing: Timing
-    fingerprint: str
+class VideoFile(Source):
     turns: int
 
+    @property
+    def sound(self) -> Sound | None:
+        return Sound(self.path, float(int(self.timing.ticks[0]) * self.timing.time_base))
+
     def decode(self, start: int, stop: int) -> Iterator[tuple[int, Planes]]:
-        """Frames start..stop with their numbers, leaving out damaged ones."""
         wanted = start
         with open_container(self.path) as container:
             stream = video_stream(container)
@@ -49,14 +49,14 @@ class VideoFile:
         stream, keys = video_stream(container), self.timing.keyframes
         for key in keys[(keys > 0) & (keys <= start)][:-4:-1]:
             container.seek(int(self.timing.ticks[key]), stream=stream)
-            packets = container.demux(stream)
+            packets = _demux(container, stream)
             first = next((packet for packet in packets if packet.is_keyframe), None)
-            if first is not None and first.pts is not None and first.pts <= self.timing.ticks[start]:
+            if first is not None and (first.pts or 0) <= self.timing.ticks[start]:
                 yield first
                 yield from packets
                 return
         with open_container(self.path) as fresh:
-            yield from fresh.demux(video_stream(fresh))
+            yield from _demux(fresh, video_stream(fresh))
 
     def _planes(self, frame: av.VideoFrame, index: int) -> Planes:
         planes = tags.upright_planes(frame, self.turns)
@@ -78,7 +78,10 @@ def open_video(path: Path) -> VideoFile:
     turns = tags.quarter_turns(frame)
     width, height = (frame.height, frame.width) if turns % 2 else (frame.width, frame.height)
     timing, fingerprint = _index(path)
-    return VideoFile(path, width, height, tags.pixel_format(frame), timing, fingerprint, turns)
+    format = tags.pixel_format(frame)
+    return VideoFile(
+        path, width, height, format, timing, f"{fingerprint}-{zlib.crc32(repr((format, turns)).encode()):08x}", turns
+    )
 
 
 @contextmanager
@@ -100,14 +103,36 @@ def video_stream(container: InputContainer) -> av.VideoStream:
     return stream if isinstance(stream, av.VideoStream) else container.streams.video[0]
 
 
-def _decode(stream: av.VideoStream, packets: Iterator[av.Packet], first_tick: int | None = None) -> Iterator:
+def _demux(container: InputContainer, *streams: av.VideoStream) -> Iterator[av.Packet]:
+    """Packets up to the end, or to where the file stops making sense. AVI stores no showing times, only an order."""
+    is_avi = container.format.name == "avi"
+    with suppress(av.InvalidDataError):
+        for packet in container.demux(*streams):
+            if is_avi:
+                packet.pts = packet.dts
+            if packet.size and packet.pts is not None:
+                yield packet
+
+
+def _decode(stream: av.VideoStream, packets: Iterator[av.Packet], first_tick: float = -np.inf) -> Iterator:
+    """Frames in showing order, without those that fail. Before `first_tick`, only what later frames need."""
     decoder = stream.codec_context
     decoder.thread_count = 1  # workers are the parallelism, and threads blur which frame was damaged
-    for packet in packets:
-        early = first_tick is not None and packet.pts is not None and packet.pts < first_tick
-        decoder.skip_frame = "NONREF" if early else "DEFAULT"
-        with suppress(av.FFmpegError):  # a damaged frame counts as dropped
-            yield from (frame for frame in decoder.decode(packet) if frame.pts is not None)
+    in_turn = stream.container.format.name == "avi" and decoder.has_b_frames
+    waiting: deque[int | None] = deque()
+    for packet in chain(packets, [None]):
+        decoder.skip_frame = "NONREF" if packet and not in_turn and (packet.pts or 0) < first_tick else "DEFAULT"
+        try:
+            frames = decoder.decode(packet)
+        except av.FFmpegError:
+            continue
+        if in_turn and packet:
+            waiting.append(packet.pts)
+        for frame in frames:
+            if waiting:
+                frame.pts = waiting.popleft()
+            if frame.pts is not None:
+                yield frame
 
 
 def _first_frame(path: Path, container: InputContainer) -> av.VideoFrame:
@@ -116,7 +141,7 @@ def _first_frame(path: Path, container: InputContainer) -> av.VideoFrame:
         raise InputError(path, "its codec is not supported; convert it to H.264 or HEVC")
     if stream.codec_context.width:
         limits.check_frame_size(path, stream.codec_context.width, stream.codec_context.height)
-    frame = next(_decode(stream, container.demux(stream)), None)
+    frame = next(_decode(stream, _demux(container, stream)), None)
     if frame is None:
         raise InputError(path, "no frame with a timestamp could be decoded: it is cut off, damaged or a bare stream")
     return frame
@@ -126,16 +151,15 @@ def _index(path: Path) -> tuple[Timing, str]:
     """One pass over the packets, decoding nothing: their times, and a checksum that names the footage."""
     is_key: dict[int, bool] = {}
     checksum, last_duration, end = 0, 0, 0.0
-    with open_container(path) as container, suppress(av.InvalidDataError):
+    with open_container(path) as container:
         stream = video_stream(container)
         time_base, declared = Fraction(str(stream.time_base)), _declared_seconds(container, stream)
-        for packet in container.demux():
-            if packet.pts is None or not packet.size:
-                continue
+        for packet in _demux(container):
+            tick = packet.pts or 0
             checksum = zlib.crc32(packet, checksum)
-            end = max(end, (packet.pts + (packet.duration or 0)) * float(packet.time_base))
+            end = max(end, (tick + (packet.duration or 0)) * float(packet.time_base))
             if packet.stream_index == stream.index and not packet.is_discard:
-                is_key[packet.pts], last_duration = packet.is_keyframe, packet.duration or 0
+                is_key[tick], last_duration = packet.is_keyframe, packet.duration or 0
                 limits.check_length(path, len(is_key), 0)
     ticks = np.array(sorted(is_key), np.int64)
     usual = int(np.median(np.diff(ticks))) if len(ticks) > 1 else max(1, round(1 / (30 * time_base)))

@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from polarcore.errors import InputError
-from polarcore.media.images import ImageFiles, open_images
+from polarcore.media.images import open_images
 from polarcore.media.kinds import IMAGE_SUFFIXES
 from polarcore.media.pixels import PixelFormat, Planes, crop
-from polarcore.media.video import VideoFile, open_video
+from polarcore.media.source import Source
+from polarcore.media.video import open_video
 
 DEFAULT_FPS = 30.0
 
@@ -27,11 +28,12 @@ class Frame(NamedTuple):
 class View:
     """An upright box of a source: all of it, or one half of a stacked video. It holds no pixels and no open file."""
 
-    source: VideoFile | ImageFiles
+    source: Source
     x: int
     y: int
     width: int
     height: int
+    fingerprint: str  # changes when the footage does
 
     @property
     def path(self) -> Path:
@@ -55,11 +57,6 @@ class View:
         """The frames at which `frames` starts without decoding earlier ones."""
         return self.source.timing.keyframes
 
-    @property
-    def fingerprint(self) -> str:
-        """Changes when the footage does."""
-        return f"{self.source.fingerprint}-{self.width}x{self.height}+{self.x}+{self.y}"
-
     def frames(self, start: int = 0, stop: int | None = None) -> Iterator[Frame]:
         """Decode frames start..stop as read-only planes. A damaged frame is left out, so its index is absent."""
         stop = len(self.timestamps) if stop is None else min(stop, len(self.timestamps))
@@ -69,11 +66,14 @@ class View:
 
     def halves(self, layout: str) -> tuple[View, View]:
         """The left and right views of a side-by-side or top-bottom source."""
-        if layout == "side-by-side":
-            half = self.width // 2
-            return replace(self, width=half), replace(self, x=self.width - half, width=half)
-        half = self.height // 2
-        return replace(self, height=half), replace(self, y=self.height - half, height=half)
+        across = layout == "side-by-side"
+        width, height = (self.width // 2, self.height) if across else (self.width, self.height // 2)
+        return (
+            View(self.source, 0, 0, width, height, f"{self.fingerprint}-{layout}-0"),
+            View(
+                self.source, self.width - width, self.height - height, width, height, f"{self.fingerprint}-{layout}-1"
+            ),
+        )
 
 
 def open_view(path: Path, fps: float | None = None) -> View:
@@ -85,4 +85,4 @@ def open_view(path: Path, fps: float | None = None) -> View:
         source = open_images(path, fps or DEFAULT_FPS) if is_images else open_video(path)
     except OSError as error:
         raise InputError(path, f"cannot be read: {error.strerror}") from error
-    return View(source, 0, 0, source.width, source.height)
+    return View(source, 0, 0, source.width, source.height, source.fingerprint)

@@ -2,19 +2,29 @@
 
 from __future__ import annotations
 
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
 import av
 import numpy as np
+from av.container import OutputContainer
 
 from polarcore.files import atomic
 from polarcore.media.pixels import Planes, to_output_planes
 from polarcore.media.tags import TRANSFER_CODES
 
-MP4_OPTIONS = {"movflags": "+faststart"}
+_TIME_BASE = Fraction(1, 120_000)  # holds 24, 25, 30 and 60 frames a second and their NTSC rates exactly
+
+
+@contextmanager
+def create_mp4(path: Path) -> Iterator[OutputContainer]:
+    """An MP4 that can be played while it downloads. It appears at `path` only if the block ends without an error."""
+    options = {"movflags": "+faststart", "movie_timescale": "48000"}
+    with atomic(path) as partial, av.open(f"file:{partial}", "w", format="mp4", container_options=options) as output:
+        yield output
 
 
 class VideoWriter:
@@ -35,20 +45,16 @@ class VideoWriter:
         transfer: str = "srgb",
         primaries: int = 1,
         threads: int = 1,
-        time_base: Fraction = Fraction(1, 120_000),
     ) -> None:
-        self._rate, self._time_base, self._count = Fraction(fps).limit_denominator(1001), time_base, 0
+        self._rate, self._count = Fraction(fps).limit_denominator(1001), 0
         with ExitStack() as stack:
-            partial = stack.enter_context(atomic(Path(path)))
-            self._container = stack.enter_context(
-                av.open(f"file:{partial}", "w", format="mp4", container_options=MP4_OPTIONS)
-            )
+            self._container = stack.enter_context(create_mp4(Path(path)))
             self._stream = self._container.add_stream(
                 "libx264", self._rate, options={"crf": str(crf), "preset": preset}
             )
             encoder = self._stream.codec_context
             encoder.width, encoder.height, encoder.pix_fmt = width + width % 2, height + height % 2, "yuv420p"
-            encoder.time_base = self._stream.time_base = time_base
+            encoder.time_base = self._stream.time_base = _TIME_BASE
             encoder.colorspace, encoder.color_range = 1, 1
             encoder.color_trc, encoder.color_primaries = TRANSFER_CODES[transfer], primaries
             encoder.thread_count, encoder.thread_type = threads, "FRAME"
@@ -70,14 +76,14 @@ class VideoWriter:
         frame = av.VideoFrame(planes[0].shape[1], planes[0].shape[0], "yuv420p")
         for target, plane in zip(frame.planes, planes, strict=True):
             np.frombuffer(target, np.uint8).reshape(target.height, -1)[:, : target.width] = plane
-        frame.time_base = self._time_base
-        frame.pts = round((self._count / self._rate if time is None else time) / self._time_base)
+        frame.time_base = _TIME_BASE
+        frame.pts = round((self._count / self._rate if time is None else time) / _TIME_BASE)
         self._count += 1
         self._mux(self._stream.encode(frame))
 
     def _mux(self, packets: list[av.Packet]) -> None:
         for packet in packets:
-            packet.duration = max(1, round(1 / (self._rate * self._time_base)))  # the last frame needs one
+            packet.duration = max(1, round(1 / (self._rate * _TIME_BASE)))  # the last frame needs one
             self._container.mux(packet)
 
     def _flush(self, error_type: type[BaseException] | None, *_: Any) -> None:

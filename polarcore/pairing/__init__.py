@@ -1,0 +1,1 @@
+"""Which frame of one camera goes with which of the other: arrays in, arrays out."""

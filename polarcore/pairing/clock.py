@@ -1,0 +1,114 @@
+"""The right camera's clock against the left's, from what both saw. Times and lags are in frames."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from polarcore.pairing.cues import Cue
+from polarcore.pairing.search import MIN_OVERLAP, Match, find_matches, refine
+
+ANCHOR_WINDOW = 360
+FOLLOW_WINDOW = 120
+MAX_ANCHORS = 24
+
+AGREES = 0.3
+"""The largest mismatch of two views of the same movement."""
+CONVINCING = 4.0
+CLEAR_LEAD = 2.0
+ZERO_REACH = 1.5
+"""Cameras that were started together are this close."""
+
+
+@dataclass(frozen=True)
+class Anchor:
+    """The lag at one time of the right view, and any other lags that fit as well."""
+
+    time: float
+    lag: float
+    rivals: tuple[float, ...] = ()
+
+
+@dataclass(frozen=True)
+class Lags:
+    """The lag measured in consecutive windows of the right view, with standard errors."""
+
+    times: np.ndarray
+    values: np.ndarray
+    errors: np.ndarray
+
+
+def moving_windows(speed: Cue, least: float, size: int = ANCHOR_WINDOW) -> list[Cue]:
+    """Stretches of about `size` frames in which the speed varies by more than `least`."""
+    parts = np.array_split(np.arange(len(speed.times)), max(1, round(len(speed.times) / size)))
+    windows = [Cue(speed.times[part], speed.values[part]) for part in parts]
+    return [window for window in windows if _variation(window.values) > least]
+
+
+def find_anchor(left: Cue, windows: list[Cue]) -> Anchor | None:
+    """The first window's lag that is beyond doubt; failing that, a doubtful one with its rivals."""
+    doubtful = None
+    for window in windows[:: max(1, -(-len(windows) // MAX_ANCHORS))]:
+        fitting = _fitting([match for match in find_matches(left, window) if match.mismatch < AGREES])
+        if fitting:
+            anchor = Anchor(float(window.times.mean()), fitting[0].lag, tuple(match.lag for match in fitting[1:]))
+            if not anchor.rivals:
+                return anchor
+            doubtful = doubtful or anchor
+    return doubtful
+
+
+def follow(left: Cue, windows: list[Cue], anchor: Anchor) -> Lags:
+    """Measure the lag window by window, outwards from the anchor, each time near where it last was."""
+    later = [window for window in windows if window.times[-1] >= anchor.time]
+    earlier = [window for window in windows if window.times[-1] < anchor.time]
+    found = sorted([*_walk(left, later, anchor), *_walk(left, earlier[::-1], anchor)])
+    return Lags(*np.array(found).reshape(-1, 3).T)
+
+
+def fit_line(lags: Lags) -> tuple[float, float]:
+    """The lag at time 0 and its growth per frame. What the measurements cannot tell from 0 is 0."""
+    weights = 1 / np.hypot(lags.errors, 0.03)
+    if len(weights) >= 3:
+        for _ in range(5):  # a window that went astray loses its say
+            (drift, offset), spread = np.polyfit(lags.times, lags.values, 1, w=weights, cov="unscaled")
+            misses = (lags.values - offset - drift * lags.times) / np.hypot(lags.errors, 0.03)
+            weights = 1 / np.hypot(lags.errors, 0.03) / np.hypot(1, misses / 2)
+        if abs(drift) > 3 * np.sqrt(spread[0, 0]):
+            return float(offset), float(drift)
+    offset = np.average(lags.values, weights=weights**2)
+    return float(offset) if abs(offset) > 2 / np.linalg.norm(weights) else 0.0, 0.0
+
+
+def _fitting(matches: list[Match]) -> list[Match]:
+    """The lags that the footage allows. Cameras are taken to have started together unless it clearly says not."""
+    if not matches:
+        return []
+    best = matches[0]
+    for match in matches:
+        if abs(match.lag) <= ZERO_REACH and best.lead_over(match.mismatch) < 1.5 * CLEAR_LEAD:
+            return [match]
+    if best.evidence < CONVINCING:
+        return []
+    return [
+        match
+        for match in matches
+        if best.evidence - match.evidence < CLEAR_LEAD / 2 or best.lead_over(match.mismatch) < CLEAR_LEAD / 2
+    ]
+
+
+def _walk(left: Cue, windows: list[Cue], anchor: Anchor) -> Iterator[tuple[float, float, float]]:
+    time, lag = anchor.time, anchor.lag
+    for window in windows:
+        centre = float(window.times.mean())
+        found = refine(left, window, lag, reach=min(1.5 + round(abs(centre - time) / 20), 12))
+        if found and found[0].mismatch < AGREES:
+            time, lag = centre, found[0].lag
+            yield time, lag, found[1]
+
+
+def _variation(values: np.ndarray) -> float:
+    known = values[np.isfinite(values[:, 0])]
+    return float(np.sqrt(known.var(axis=0).sum())) if len(known) >= MIN_OVERLAP else 0.0

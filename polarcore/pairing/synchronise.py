@@ -1,0 +1,149 @@
+"""Putting both views on one clock, and saying how sure that is."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from polarcore.errors import PolarcoreError
+from polarcore.pairing.clock import AGREES, FOLLOW_WINDOW, Anchor, Lags, find_anchor, fit_line, follow, moving_windows
+from polarcore.pairing.cues import Cue, lens_spacing
+from polarcore.pairing.slips import find_slips
+
+LEAST_MOVEMENT = 0.0007
+"""In lens spacings a frame: about 0.1 pixel at 720p. Less than this may be the tracker's own noise."""
+PLAIN_MOVEMENT = 0.003
+"""Movement that the other camera cannot have missed."""
+LEAST_BRIGHTENING = 0.003
+
+_WAY_OUT = "set `offset:` in the session file to the seconds by which the right camera started after the left"
+
+
+class PairingError(PolarcoreError):
+    """The footage contradicts every offset, or allows several."""
+
+
+@dataclass(frozen=True)
+class Footage:
+    """What pairing needs of one view, for each of its decoded frames."""
+
+    seconds: np.ndarray
+    pose: np.ndarray
+    brightness: np.ndarray
+
+
+@dataclass(frozen=True)
+class Clock:
+    """Both views' frame times in the left's seconds. The right's are its own, times 1 + drift, plus offset."""
+
+    times: tuple[np.ndarray, np.ndarray]
+    offset: float
+    drift: float
+    warnings: tuple[str, ...] = ()
+
+
+def synchronise(left: Footage, right: Footage, fps: float, offset: float | None, drift: float | None) -> Clock:
+    """Estimate whichever of `offset` and `drift` the user left open. A given offset is taken as it is."""
+    rate = 1 + (drift or 0)
+    times = left.seconds * fps, right.seconds * rate * fps
+    poses = tuple(Cue(t, view.pose / lens_spacing(view.pose)) for t, view in zip(times, (left, right), strict=True))
+    if offset is not None:
+        warnings = _doubts_about(poses[0].speed(), poses[1].speed(), offset * fps)
+        return Clock((left.seconds, right.seconds * rate + offset), offset, drift or 0.0, warnings)
+    lights = Cue(times[0], left.brightness), Cue(times[1], right.brightness)
+    lags, warnings = _measure(poses, lights, fps)
+    if drift is None and (mended := _mend_slips(poses, lags)):
+        times, lags, warnings = mended[0], mended[1], warnings + mended[2]
+    lag, growth = fit_line(lags if drift is None else _as_one(lags))
+    common = times[0] / fps, (times[1] * (1 + growth) + lag) / fps
+    return Clock(common, lag / fps, rate * (1 + growth) - 1, warnings)
+
+
+def _measure(poses: tuple[Cue, ...], lights: tuple[Cue, Cue], fps: float) -> tuple[Lags, tuple[str, ...]]:
+    """The glasses' movement decides; changes in the whole picture stand in, or break a tie."""
+    left, right = (cue.speed() for cue in poses)
+    anchor = find_anchor(left, moving_windows(right, LEAST_MOVEMENT))
+    if anchor and not anchor.rivals:
+        return _followed(left, right, anchor, LEAST_MOVEMENT), ()
+    left_light, right_light = (cue.speed() for cue in lights)
+    lit = find_anchor(left_light, moving_windows(right_light, LEAST_BRIGHTENING))
+    if anchor:
+        lags = np.array([anchor.lag, *anchor.rivals])
+        if lit and not lit.rivals and abs(lags - lit.lag).min() < 2:
+            return _followed(left, right, Anchor(anchor.time, lags[abs(lags - lit.lag).argmin()]), LEAST_MOVEMENT), ()
+        options = ", ".join(f"{lag / fps:.3f}" for lag in sorted(lags, key=abs)[:4])
+        raise PairingError(f"the wearer's movement repeats, so several offsets fit ({options} s); {_WAY_OUT}")
+    if _doubts_about(left, right, 0):
+        raise PairingError(
+            "the two views do not overlap in time, or too briefly: no stretch of the wearer's movement in one is found "
+            f"in the other. If they are of the same take, {_WAY_OUT}"
+        )
+    if lit and not lit.rivals:
+        return _followed(left_light, right_light, lit, LEAST_BRIGHTENING), ()
+    note = (
+        "Too little moves to measure the cameras' offset, so frames are paired by their timestamps. If the "
+        f"cameras did not start together, {_WAY_OUT}."
+    )
+    return Lags(np.zeros(1), np.zeros(1), np.ones(1)), (note,) if len(poses[1].times) > 1 else ()
+
+
+def _followed(left: Cue, right: Cue, anchor: Anchor, least: float) -> Lags:
+    lags = follow(left, moving_windows(right, least, FOLLOW_WINDOW), anchor)
+    return lags if len(lags.times) else Lags(np.array([anchor.time]), np.array([anchor.lag]), np.array([0.4]))
+
+
+def _as_one(lags: Lags) -> Lags:
+    """The windows pooled, which leaves no drift to fit."""
+    weights = 1 / np.hypot(lags.errors, 0.03) ** 2
+    return Lags(
+        np.zeros(1), np.average(lags.values, weights=weights, keepdims=True), weights.sum(keepdims=True) ** -0.5
+    )
+
+
+def _doubts_about(left: Cue, right: Cue, lag: float) -> tuple[str, ...]:
+    """A warning if, at this lag, most of the plain movement in the views is not shared."""
+    verdicts = []
+    for window in moving_windows(right, PLAIN_MOVEMENT, FOLLOW_WINDOW):
+        other = Cue(window.times, left.at(window.times + lag))
+        if moving_windows(other, -1.0) and np.isfinite(other.values[:, 0] + window.values[:, 0]).sum() >= 20:
+            verdicts.append(_mismatch(other.values, window.values) > 1.5 * AGREES)
+    if 2 * sum(verdicts) <= len(verdicts):
+        return ()
+    return ("At the session file's offset and drift, the wearer moves differently in the two views. Check them.",)
+
+
+def _mismatch(a: np.ndarray, b: np.ndarray) -> float:
+    known = np.isfinite(a[:, 0] + b[:, 0])
+    return float((a - b)[known].var(axis=0).sum() / (a[known].var(axis=0) + b[known].var(axis=0)).sum())
+
+
+def _mend_slips(
+    poses: tuple[Cue, ...], lags: Lags
+) -> tuple[tuple[np.ndarray, np.ndarray], Lags, tuple[str, ...]] | None:
+    """Times with hidden drops put back, if the lag strays from a steady drift and whole steps explain it far better."""
+    offset, drift = fit_line(lags)
+    strays = abs(lags.values - offset - drift * lags.times) > np.maximum(3 * lags.errors, 0.3)
+    if len(lags.times) < 2 or not (strays.any() or abs(drift) > 0.002):
+        return None
+    times = find_slips(poses[0], poses[1], lags)
+    lost = [round(new[-1] - cue.times[-1]) for new, cue in zip(times, poses, strict=True)]
+    mended = Cue(times[0], poses[0].values), Cue(times[1], poses[1].values)
+    left, right = (cue.speed() for cue in mended)
+    anchor = find_anchor(left, moving_windows(right, LEAST_MOVEMENT))
+    if not anchor or anchor.rivals or not any(lost):
+        return None
+    new_lags = _followed(left, right, anchor, LEAST_MOVEMENT)
+    if _disagreement(mended, new_lags) > 0.5 * _disagreement(poses, lags):
+        return None
+    note = (
+        f"About {lost[0]} frames of the left view and {lost[1]} of the right were dropped with no gap in the "
+        "timestamps. They were found from the wearer's movement."
+    )
+    return times, new_lags, (note,)
+
+
+def _disagreement(poses: tuple[Cue, ...], lags: Lags) -> float:
+    offset, drift = fit_line(lags)
+    left, right = (cue.speed() for cue in poses)
+    return _mismatch(left.at(right.times * (1 + drift) + offset), right.values)
