@@ -1,12 +1,14 @@
 """The command line. Commands import the library inside their functions, so that `--help` is quick."""
 
 import sys
+from typing import Annotated
 
 import typer
 
+import polarcore
 from polarcore.errors import PolarcoreError
 
-from . import report, study
+from . import calibrate, process, report, schedule, study
 
 app = typer.Typer(
     help="Recover the eyes of people in polarized 3D glasses from filtered stereo video.",
@@ -14,12 +16,23 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+app.command()(process.process)
+app.command()(schedule.schedule)
+app.command()(calibrate.calibrate)
 app.command()(report.report)
 app.add_typer(study.app, name="study")
 
 
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        typer.echo(f"polarcore {polarcore.__version__}")
+        raise typer.Exit
+
+
 @app.callback()
-def _root() -> None:
+def _root(
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+) -> None:
     pass
 
 
