@@ -1,5 +1,6 @@
 """Flicker without a reference: how much a lens changes between frames once the face's own change is allowed for."""
 
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import cv2
@@ -10,6 +11,33 @@ LENS_CELLS = 32  # across a lens; a cell is coarse enough to average pixel noise
 MARGIN_CELLS = 6
 RIM_CELLS = 3.5  # what lies further than this outside the glass is face
 EYE_SHARE = (0.7, 0.5)  # of the lens's width and height: as much as a blink moves
+
+
+def measure_flicker(
+    pictures: Iterable[Sequence[np.ndarray] | np.ndarray], outlines: np.ndarray, present: np.ndarray
+) -> dict[str, np.ndarray]:
+    """Traces (frame, eye) of the change since each view's previous frame; NaN unless the lens is in both.
+
+    `pictures` are uint8 by frame and view, `outlines` (frame, view, lens, point, xy) are in their pixels and NaN where
+    a lens is not to be judged, and `present` (frame, view) is False where a camera dropped the frame.
+    """
+    usable = np.isfinite(outlines).all((-2, -1)) & present[..., None]
+    meters = {
+        (view, eye): LensMeter(outlines[usable[:, view, eye].argmax(), view, eye])
+        for view, eye in np.argwhere(usable.any(0))
+    }
+    changes = np.full((*usable.shape, 3), np.nan)
+    before: dict[tuple[int, int], np.ndarray] = {}
+    for frame, pair in enumerate(pictures):
+        for (view, eye), meter in meters.items():
+            if usable[frame, view, eye]:
+                held = meter.hold(pair[view], outlines[frame, view, eye])
+                if (view, eye) in before:
+                    changes[frame, view, eye] = meter.compare(before[view, eye], held)
+                before[view, eye] = held
+            elif present[frame, view]:
+                before.pop((view, eye), None)
+    return _combine_views(changes)
 
 
 class Change(NamedTuple):
@@ -58,7 +86,7 @@ class LensMeter:
         return Change(lens**0.5, face**0.5, slip)
 
 
-def combine_views(changes: np.ndarray) -> dict[str, np.ndarray]:
+def _combine_views(changes: np.ndarray) -> dict[str, np.ndarray]:
     """The traces (frame, eye) from `Change`s (frame, view, eye, 3), which are NaN where nothing was compared."""
     lens, face, slip = np.moveaxis(changes, -1, 0)
 

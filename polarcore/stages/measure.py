@@ -28,27 +28,12 @@ def run(job: Job) -> None:
 
 
 def measure_block(store: Store, label: str, start: int, stop: int) -> None:
-    """Compare each lens with the previous frame of its view, where it is usable in both."""
-    from polarcore.analysis.flicker import LensMeter, combine_views
+    from polarcore.analysis.flicker import measure_flicker
 
     first, group = max(start - HALO, 0), layout.result(label)
     present = store.read(layout.PAIRS, "source_index", first, stop) >= 0
-    outlines = _usable_outlines(store, group, first, stop)
-    usable = np.isfinite(outlines).all((-2, -1)) & present[..., None]
-    lenses = [(view, eye) for view, eye in np.argwhere(usable.any(0))]
-    meters = {lens: LensMeter(outlines[:, *lens][usable[:, *lens]][0]) for lens in lenses}
-    changes = np.full((stop - first, 2, 2, 3), np.nan)
-    before: dict[tuple[int, int], np.ndarray] = {}
-    for row, patches in enumerate(_patches(store, group, first, stop)):
-        for (view, eye), meter in meters.items():
-            if usable[row, view, eye]:
-                held = meter.hold(patches[view], outlines[row, view, eye])
-                if (view, eye) in before:
-                    changes[row, view, eye] = meter.compare(before[view, eye], held)
-                before[view, eye] = held
-            elif present[row, view]:
-                before.pop((view, eye), None)
-    store.write(layout.measures(label), start, **combine_views(changes[start - first :]))
+    traces = measure_flicker(_patches(store, group, first, stop), _usable_outlines(store, group, first, stop), present)
+    store.write(layout.measures(label), start, **{name: values[start - first :] for name, values in traces.items()})
 
 
 def _usable_outlines(store: Store, group: str, start: int, stop: int) -> np.ndarray:

@@ -1,0 +1,131 @@
+"""The session's page, in a browser."""
+
+import cv2
+import made_up
+import numpy as np
+import pytest
+
+from polarcore.analysis.folder import SOURCE_CLIPS
+from polarcore.analysis.player import write_source_clip
+from polarcore.analysis.report import write_report
+from polarcore.store import layout
+
+MARKUP = "</script><img src=x onerror=alert(1)><b>é"
+LABEL = "<i>odd #1 100%"
+SETTLED = "[...document.querySelectorAll('video')].every(video => video.readyState >= 2 && !video.seeking)"
+
+
+@pytest.fixture(scope="module")
+def report(tmp_path_factory):
+    """Two results with a glitch at frame 41, in a folder that has been moved since."""
+    results = made_up.traces(80), made_up.traces(80, LABEL)
+    results[0].values["flicker"][41:43, 1] = 9
+    results[0].values["scale_g"][41, 1] = 1.5
+    folder = tmp_path_factory.mktemp("out") / "before"
+    store = made_up.store(folder, *results, name=MARKUP, tags={MARKUP: MARKUP}, dropped=[20], videos=True)
+    store.set_attrs(layout.PAIRS, warnings=[f"Mind {MARKUP}"])
+    for view, clip in enumerate(SOURCE_CLIPS):
+        write_source_clip(store, view, folder / clip)
+    write_report(store, made_up.layers)
+    return folder.rename(folder.with_name("after #2")) / "report.html"
+
+
+@pytest.fixture
+def visit(page):
+    """Opens a report. Whatever the test then does, nothing may be logged as an error or fetched from outside."""
+    trouble = []
+    page.on("console", lambda message: message.type == "error" and trouble.append(message.text))
+    page.on("request", lambda request: request.url.startswith(("file:", "data:")) or trouble.append(request.url))
+    page.on("dialog", lambda dialog: trouble.append(dialog.message))
+
+    def open_report(path):
+        page.goto(path.as_uri())
+        page.wait_for_selector("body[data-ready]")
+        return page
+
+    yield open_report
+    assert not trouble
+
+
+def frames_on_screen(page):
+    """The number painted in each tile's picture."""
+    page.wait_for_function(SETTLED)
+    page.evaluate("new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
+    shots = [np.frombuffer(tile.screenshot(), np.uint8) for tile in page.locator(".window").all()]
+    return [made_up.read_number(cv2.imdecode(shot, cv2.IMREAD_GRAYSCALE)) for shot in shots]
+
+
+def place_of(page, frame):
+    """Where Plotly draws a frame's time in the top plot, in the window's pixels."""
+    page.locator("#timeline").evaluate("element => element.scrollIntoView()")
+    box = page.locator("#plots .nsewdrag").first.bounding_box()
+    start, stop = page.evaluate("plots.layout.xaxis.range")
+    return box["x"] + box["width"] * (frame / 30 - start) / (stop - start), box["y"] + box["height"] / 2
+
+
+def test_the_page_opens_on_the_worst_frame_with_names_as_text(visit, report):
+    page = visit(report)
+    assert page.inner_text("h1") == MARKUP
+    assert page.locator("#summary p").first.inner_text() == f"Mind {MARKUP}"
+    assert "frame 41 (1.37 s) in the right eye, where the scale jumped" in page.inner_text("#summary")
+    assert LABEL in page.locator(".tiles figcaption").all_inner_texts()
+    assert page.locator("img[src=x]").count() == 0
+    assert page.locator("#worst .layers").first.locator("img").count() == 8
+
+    page.set_viewport_size({"width": 360, "height": 740})
+    page.wait_for_function("document.documentElement.scrollWidth <= innerWidth")
+
+
+def test_plots_and_player_follow_each_other_to_the_frame(visit, report):
+    page = visit(report)
+    page.mouse.click(*place_of(page, 57))
+    assert frames_on_screen(page) == [57, 57, 57]
+
+    page.click("#back")
+    page.keyboard.press("ArrowLeft")
+    assert frames_on_screen(page) == [55, 55, 55]
+    assert page.locator("#playhead").bounding_box()["x"] == pytest.approx(place_of(page, 55)[0], abs=1.5)
+
+    page.select_option("#view", "1")
+    assert frames_on_screen(page) == [55, 55, 55]
+    page.mouse.click(*place_of(page, 20))
+    assert frames_on_screen(page) == [19, 19, 19]  # the right camera dropped frame 20
+
+    page.click("#events [data-frame]")
+    assert frames_on_screen(page) == [41, 41, 41]
+
+
+def test_dragging_zooms_and_playing_moves_the_plots_on(visit, report):
+    page = visit(report)
+    page.mouse.move(*place_of(page, 10))
+    page.mouse.down()
+    page.mouse.move(*place_of(page, 30), steps=4)
+    page.mouse.up()
+    page.wait_for_function("Math.abs(plots.layout.xaxis.range[1] - 1) < 0.01")
+    page.mouse.click(*place_of(page, 29))
+    assert frames_on_screen(page) == [29, 29, 29]
+
+    page.click("#play")
+    page.wait_for_function("document.getElementById('frame').value == 79 && play.textContent == 'Play'")
+    assert frames_on_screen(page) == [79, 79, 79]
+    assert page.evaluate("plots.layout.xaxis.range[0]") > 1
+
+
+def test_a_one_frame_spike_is_drawn_and_hit_when_zoomed_out(visit, tmp_path):
+    traces = made_up.traces(2000)
+    traces.values["flicker"][1237, 0] = 2.5
+    store = made_up.store(tmp_path / "long", traces)
+    write_report(store, made_up.layers)
+    for view, clip in enumerate(SOURCE_CLIPS):
+        for path in (clip, f"temporal/{layout.VIEWS[view]}.mp4"):
+            with made_up.VideoWriter(tmp_path / "long" / path, 16, 16, 30) as writer:
+                writer.write_rgb(np.zeros((16, 16, 3), np.uint8))
+    page = visit(tmp_path / "long" / "report.html")
+    page.fill("#frame", "3")
+    page.keyboard.press("Enter")
+    drawn = page.evaluate("plots.data[0].y")
+    assert len(drawn) < 1200
+    assert np.nanmax(np.array(drawn, float)) == 2.5
+    x, y = place_of(page, 1237)
+    page.mouse.click(x + 2, y)
+    assert page.input_value("#frame") == "1237"
