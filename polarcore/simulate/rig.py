@@ -10,6 +10,7 @@ import numpy as np
 from polarcore.simulate.faces import DrawnFace, Face, relief
 from polarcore.simulate.geometry import Box, Camera, Pose, RayGrid, Sheet, rotation
 from polarcore.simulate.layers import Card, lay_card
+from polarcore.simulate.photo import PhotoFace
 from polarcore.simulate.portrait import Looks, draw_hand
 from polarcore.simulate.room import Room
 from polarcore.simulate.scene import Scene
@@ -133,8 +134,6 @@ class Rig:
 
     def _make_face(self, wearer: int, take: int) -> Face:
         if wearer == 0 and self.scene.face is not None:
-            from polarcore.simulate.photo import PhotoFace
-
             return self._face(0, 0) if take else PhotoFace(self.scene.face, self.scene.eyes, 1.15 * self.density)
         return DrawnFace(self._looks(wearer, take), 1.15 * self.density, self.scene.random("face", wearer, take))
 
