@@ -1,0 +1,27 @@
+"""Recover the eyes of people in polarized 3D glasses from filtered stereo video."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from polarcore.errors import InputError, PolarcoreError
+
+if TYPE_CHECKING:
+    from polarcore.api import open_results, process
+    from polarcore.stages.pair_of_frames import enhance_pair
+
+__all__ = ["InputError", "PolarcoreError", "enhance_pair", "open_results", "process"]
+
+_HOMES = {"enhance_pair": "stages.pair_of_frames", "open_results": "api", "process": "api"}
+
+
+def __getattr__(name: str) -> Any:
+    """Import on first use, so that the command line starts at once."""
+    if name == "__version__":
+        return importlib.import_module("importlib.metadata").version(__name__)
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

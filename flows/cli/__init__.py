@@ -8,7 +8,7 @@ import typer
 import polarcore
 from polarcore.errors import PolarcoreError
 
-from . import calibrate, process, report, schedule, study
+from . import calibrate, check, process, report, schedule, study
 
 app = typer.Typer(
     help="Recover the eyes of people in polarized 3D glasses from filtered stereo video.",
@@ -18,6 +18,7 @@ app = typer.Typer(
 )
 app.command()(process.process)
 app.command()(schedule.schedule)
+app.command()(check.check)
 app.command()(calibrate.calibrate)
 app.command()(report.report)
 app.add_typer(study.app, name="study")

@@ -72,6 +72,8 @@ _SOURCE = {
     "timestamp": Variable("", "float64", "s", "Time of the frame in its file"),
     "decoded": Variable("", "bool", "1", "False where the frame is damaged or was not read"),
     "centre": Variable("xy", "float32", "pixel", "Coarse position of the glasses; NaN if absent"),
+    "axis": Variable("xy", "float32", "pixel", "From the centre to the far end of lens 1, coarsely"),
+    "upright": Variable("xy", "float32", "pixel", "The same length down the glasses, as it appears"),
     "thumbnail": Variable("thumbnail_y thumbnail_x", "uint8", "code", "Luma of the whole frame, for pairing"),
     "origin": Variable("xy", "int32", "pixel", "Top left corner of the window in the frame"),
     "plane_0": Variable("y x", "uint8", "code", "The window's Y (or R) plane, as decoded", PICTURE_CHUNK),

@@ -46,4 +46,4 @@ def is_locked(folder: Path) -> bool:
 
 
 def _lock(folder: Path) -> FileLock:
-    return FileLock(folder / WORK_FOLDER / "lock")
+    return FileLock(folder / WORK_FOLDER / "lock", thread_local=False)

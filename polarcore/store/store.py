@@ -109,14 +109,28 @@ class Store:
             zarr.open_group(self.path / group, mode="r+").attrs.put(after)
         ledger.note_attrs(group, *values)
 
-    def labels(self) -> list[str]:
-        """The labels that have results, sorted."""
-        groups = (self.path / layout.RESULTS).glob(f"[!.]*/{_METADATA}")
-        return sorted(group.parent.name for group in groups)
+    def labels(self, *, unfinished: bool = False) -> list[str]:
+        """The labels that have results, sorted. Those that a run is still changing count only on request."""
+        names = sorted(group.parent.name for group in (self.path / layout.RESULTS).glob(f"[!.]*/{_METADATA}"))
+        return [name for name in names if unfinished or self.attrs(layout.result(name)).get("complete", True)]
 
     def remove(self, group: str) -> None:
         """Delete a group, if it exists."""
         remove_folder(self.path / group)
+
+    def move_out(self, group: str, to: Path) -> None:
+        """Take a group, if it exists, out of the store."""
+        if (self.path / group).exists():
+            remove_folder(to)
+            to.parent.mkdir(parents=True, exist_ok=True)
+            (self.path / group).rename(to)
+
+    def move_in(self, group: str, source: Path) -> None:
+        """Put back a group that `move_out` took."""
+        if source.exists():
+            self.remove(group)
+            self._require_group(group.rpartition("/")[0])
+            source.rename(self.path / group)
 
     def dataset(self, group: str) -> "xarray.Dataset":
         """A group as a lazily loaded dataset, once all its chunks are known to be there."""

@@ -1,0 +1,145 @@
+"""Finding the sessions that the user means: one by one, a folder of them, or a manifest with shared defaults."""
+
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import AfterValidator, BeforeValidator
+
+from polarcore.errors import InputError
+from polarcore.media.kinds import VIDEO_SUFFIXES
+from polarcore.session.load import SESSION_FILES, is_session_folder
+from polarcore.session.schema import SessionFile
+from polarcore.session.typed import RelativePath, Typed, plain_key, read_model, read_yaml
+
+MANIFEST_FILES = ("manifest.yaml", "manifest.yml")
+_FOOTAGE_KEYS = {"left", "right", "stereo"}
+
+
+def _check_shareable(defaults: SessionFile) -> SessionFile:
+    if own := defaults.model_fields_set & {"name", "corrections", *_FOOTAGE_KEYS}:
+        raise ValueError(f"{', '.join(sorted(own))} cannot be shared; put it in the session's own file")
+    return defaults
+
+
+class Manifest(Typed):
+    """Sessions, and values for the keys that they leave out. Without `sessions`, all those beside the file."""
+
+    defaults: Annotated[SessionFile, AfterValidator(_check_shareable)] = SessionFile.model_validate({})
+    sessions: Annotated[
+        tuple[RelativePath, ...], BeforeValidator(lambda given: [given] if isinstance(given, str) else given)
+    ] = ()
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A session that has been named but not read yet, so that a faulty one can fail alone."""
+
+    path: Path
+    defaults: SessionFile | None = None
+
+
+def find_sessions(path: Path | str, *, skip: Path | None = None) -> list[Entry]:
+    """Every session that a path names or holds, each once. `skip` is a folder not to search, such as the output."""
+    return _unique(_expand(Path(os.path.abspath(path)), skip))  # noqa: PTH100 (unlike resolve, it keeps a link's name)
+
+
+def require_sessions(paths: Iterable[Path | str], *, skip: Path | None = None) -> list[Entry]:
+    """As `find_sessions`, for paths that were typed: one that holds no session fails as a faulty session does."""
+    entries = [entry for path in paths for entry in find_sessions(path, skip=skip) or [Entry(Path(path).absolute())]]
+    return _unique(entries)
+
+
+def _unique(entries: Iterable[Entry]) -> list[Entry]:
+    first: dict[Path, Entry] = {}
+    for entry in entries:
+        first.setdefault(identity(entry.path), entry)
+    return list(first.values())
+
+
+def identity(path: Path) -> Path:
+    """What is the same for all ways of naming a session: its folder, its session.yaml, a link to either."""
+    return (path.parent if path.name.lower() in SESSION_FILES else path).resolve()
+
+
+def _expand(path: Path, skip: Path | None) -> Iterator[Entry]:
+    if _is_manifest(path):
+        yield from _from_manifest(path, skip)
+    elif path.is_dir():
+        yield from _search(path, None, skip)
+    else:
+        yield Entry(path)
+
+
+def _from_manifest(path: Path, skip: Path | None) -> Iterator[Entry]:
+    manifest = read_model(path, Manifest)
+    for listed in manifest.sessions or [path.parent]:
+        if _is_manifest(listed):
+            raise InputError(path, f"sessions: {listed.name} is a manifest; name both on the command line")
+        if listed.is_dir() and not _is_session(listed):
+            yield from _search_inside(listed, manifest.defaults, skip)
+        else:
+            yield Entry(Path(os.path.normpath(listed)), manifest.defaults)
+
+
+def _search(folder: Path, defaults: SessionFile | None, skip: Path | None) -> Iterator[Entry]:
+    if _is_session(folder):
+        yield Entry(folder, defaults)
+    elif manifests := [entry for entry in folder.iterdir() if entry.name.lower() in MANIFEST_FILES]:
+        yield from _from_manifest(min(manifests), skip)
+    else:
+        yield from _search_inside(folder, defaults, skip)
+
+
+def _search_inside(folder: Path, defaults: SessionFile | None, skip: Path | None) -> Iterator[Entry]:
+    children = sorted(child for child in folder.iterdir() if not child.name.startswith((".", "__MACOSX", "lost+found")))
+    found: list[Entry] = []
+    for child in children:
+        if child.is_dir() and not _is_off_limits(child, skip):
+            found += _search(child, defaults, skip)
+        elif _is_yaml(child) and _is_session_file(child):
+            found.append(Entry(child, defaults))
+    # Videos under other names are a session that lacks its file: better a failure than silence.
+    if not found and any(child.suffix.lower() in VIDEO_SUFFIXES for child in children):
+        found.append(Entry(folder, defaults))
+    yield from found
+
+
+def _is_session(folder: Path) -> bool:
+    try:
+        return is_session_folder(folder)
+    except OSError:
+        return True  # Loading it will say why it cannot be read.
+
+
+def _is_off_limits(folder: Path, skip: Path | None) -> bool:
+    """Results, whose videos are also called left and right, and links that lead back up."""
+    real = folder.resolve()
+    leads_up = any(parent.resolve().is_relative_to(real) for parent in folder.parents)
+    holds_results = os.path.exists(folder / "session.zarr")  # noqa: PTH110 (this one never raises)
+    return leads_up or holds_results or (skip is not None and real == skip.resolve())
+
+
+def _is_manifest(path: Path) -> bool:
+    if not _is_yaml(path) or path.name.lower() in SESSION_FILES:
+        return False
+    try:
+        return path.name.lower() in MANIFEST_FILES or any(
+            map(Manifest.model_fields.get, map(plain_key, read_yaml(path)))
+        )
+    except InputError:
+        return False
+
+
+def _is_session_file(path: Path) -> bool:
+    try:
+        # A calibration file has `left` and `right` too, but as blocks.
+        return any(isinstance(value, str) and plain_key(key) in _FOOTAGE_KEYS for key, value in read_yaml(path).items())
+    except InputError:
+        return True  # It may be one, and loading it will report the fault.
+
+
+def _is_yaml(path: Path) -> bool:
+    return path.suffix.lower() in (".yaml", ".yml") and path.is_file()
