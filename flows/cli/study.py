@@ -19,8 +19,9 @@ def make(
     file: Annotated[Path | None, typer.Option(help="A study file: clips, versions, modes, crop and texts.")] = None,
 ) -> None:
     """Render the videos and plan who sees what. Run it again to add participants."""
-    from polarcore.study.make import make_study
     from rich.progress import Progress
+
+    from polarcore.study.make import make_study
 
     with Progress(transient=True) as bar:
         task = bar.add_task("Making videos", total=None)

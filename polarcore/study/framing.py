@@ -3,8 +3,6 @@
 import numpy as np
 from pydantic import BaseModel
 
-from polarcore.media.anaglyph import face_offset
-
 Box = tuple[int, int, int, int]  # x, y, width, height
 
 MAX_PANEL = (624, 1024)  # three panels with their margins and labels fit 1920x1080
@@ -21,8 +19,11 @@ class Framing(BaseModel):
 def frame_clip(outlines: np.ndarray, sizes: np.ndarray, view: int, crop: str | Box, *, stereo: bool) -> Framing:
     """Frame `view`, whose pixels `crop` is in. With `stereo`, keep to what both views show.
 
-    `outlines` is (frame, view, lens, point, xy) without NaN, and `sizes` is (view, xy). Raises ValueError.
+    `outlines` is (frame, view, lens, point, xy), NaN where there are none, and `sizes` is (view, xy).
     """
+    outlines = outlines[np.isfinite(outlines).all(axis=(1, 2, 3, 4))]
+    if not len(outlines):
+        raise ValueError("no frame of the clip shows both lenses in both views")
     scale, offset = _other_view(outlines, sizes, view)
     low, high = np.zeros(2), sizes[view].astype(float)
     if not isinstance(crop, str) and (np.add(crop[:2], crop[2:]) > high).any():
@@ -34,7 +35,11 @@ def frame_clip(outlines: np.ndarray, sizes: np.ndarray, view: int, crop: str | B
     centres = outlines[:, view].mean(axis=2)
     if not ((centres >= corner) & (centres < corner + size)).all(axis=-1).any():
         raise ValueError("the crop shows neither lens" + " in the part that both views cover" * stereo)
-    own, other = _box(corner, size), _box(np.rint(scale * corner + offset), np.floor(scale * size))
+    other_corner = np.rint(scale * corner + offset)
+    own, other = (
+        _box(corner, size),
+        _box(other_corner, np.minimum(np.rint(scale * size), sizes[1 - view] - other_corner)),
+    )
     panel = np.floor(size * min(1, *(MAX_PANEL / size)) / 2 + 1e-6).astype(int) * 2
     return Framing(boxes=(other, own) if view else (own, other), panel=panel.tolist())
 
@@ -43,7 +48,7 @@ def _other_view(outlines: np.ndarray, sizes: np.ndarray, view: int) -> tuple[flo
     """The scale and offset that take the glasses from `view` to the other one."""
     own, other = outlines[:, view], outlines[:, 1 - view]
     scale = 1.0 if (sizes[0] == sizes[1]).all() else _span(other) / _span(own)
-    return scale, np.rint(face_offset(np.stack([scale * own, other], axis=1)))
+    return scale, np.median((other - scale * own).mean(axis=(1, 2)), axis=0)
 
 
 def _wanted(outlines: np.ndarray, crop: str | Box, low: np.ndarray, high: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -13,7 +13,12 @@ from polarcore.study.framing import Framing
 from polarcore.study.plan import ORDERS, Showing, participant_name, plan_trials
 from polarcore.study.spec import StudyFile
 
-_TITLES = {"dark": "Simulated dark", "reversal": "Darkness reversed"}
+_TITLES = {
+    "dark": "Simulated dark",
+    "reversal": "Darkness reversed",
+    "paper": "Enhanced (paper)",
+    "temporal": "Enhanced (temporal)",
+}
 
 
 class Clip(BaseModel):
@@ -69,7 +74,8 @@ class Key(BaseModel):
 
     def _video_name(self, showing: Showing) -> str:
         panels = [self.versions[version] for version in showing.order]
-        return self._digest(self.clips[showing.clip].content, showing.mode, self.spec.view, panels)
+        # The letter keeps spreadsheets from ever reading a name as a number.
+        return "v" + self._digest(self.clips[showing.clip].content, showing.mode, self.spec.view, panels)
 
     def _digest(self, *parts: object) -> str:
         return hmac.digest(self.salt.encode(), repr(parts).encode(), "sha256")[:12].hex()

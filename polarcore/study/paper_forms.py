@@ -55,7 +55,7 @@ def import_rankings(folder: StudyFolder, path: Path) -> Imported:
             except ValueError as error:
                 problems.append(f"line {line}: {error}")
         if problems:
-            raise InputError(path, *problems[:MAX_PROBLEMS], f"nothing was imported ({len(problems)} rows to mend)")
+            raise InputError(path, *problems[:MAX_PROBLEMS], f"nothing was imported; rows to mend: {len(problems)}")
     return Imported(added, len(filled) - added, len(rows) - len(filled))
 
 

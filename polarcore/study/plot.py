@@ -19,7 +19,8 @@ _FILLS = {"best": ("#0b4f92", "white"), "middle": ("#7fb0dc", "black"), "worst":
 def save_plot(table: pd.DataFrame, *paths: Path) -> None:
     """Draw the main table, in the format that each path's suffix names."""
     modes = list(table.groupby("mode", sort=False))
-    figure = Figure(figsize=(8, 0.5 + 1.9 * len(modes)), layout="constrained")
+    figure = Figure(figsize=(8, 0.5 + 1.9 * len(modes)))
+    figure.set_layout_engine("constrained", hspace=0.08)
     rows = figure.subplots(len(modes), 2, sharey=True, squeeze=False, width_ratios=(3, 2))
     for (shares, ranks), (mode, own) in zip(rows, modes, strict=True):
         shares.set_title(f"{MODE_TITLES[str(mode)]}, N = {own.participants.iloc[0]}", loc="left", fontweight="bold")

@@ -1,6 +1,6 @@
 """From unblinded answers to the study's tables, as data frames."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -48,10 +48,11 @@ def load_results(folder: StudyFolder, *, finished_only: bool = False) -> Results
     answers = pd.DataFrame(row for trial in answered for row in _unblind(key, trial, trial.participant in included))
     modes = [(mode, answers[answers.included & (answers["mode"] == mode)]) for mode in key.spec.modes]
 
-    def by_mode(rows: Any) -> pd.DataFrame:
+    def by_mode(rows: Callable[[Key, pd.DataFrame], Iterator[Row]]) -> pd.DataFrame:
         return pd.DataFrame({"mode": mode} | row for mode, own in modes if len(own) for row in rows(key, own))
 
-    return Results(key, *map(by_mode, (_table, _tests, _pairs, _positions, _clips)), people, answers)
+    table, tests, pairs, positions, clips = map(by_mode, (_table, _tests, _pairs, _positions, _clips))
+    return Results(key, table, tests, pairs, positions, clips, people, answers)
 
 
 def _participant(person: Participant, trials: list[Trial], finished_only: bool) -> Row:

@@ -16,7 +16,6 @@ from polarcore.study.folder import StudyFolder
 
 _HERE = Path(__file__).parent
 _NO_LINK = "To take part, open the whole personal link that you were given."
-_EPOCH = "Thu, 01 Jan 1970 00:00:00 GMT"
 _router = APIRouter(prefix="/p/{token}")
 
 
@@ -75,8 +74,7 @@ def _video(token: str, video: str, folder: Folder) -> FileResponse:
         trials = records.trials(_find(records, token).name)
     if video not in {trial.video for trial in trials} or not folder.video(video).is_file():
         raise HTTPException(404)
-    # The file's own times would tell in which order the videos were made.
-    return FileResponse(folder.video(video), headers={"ETag": f'"{video}"', "Last-Modified": _EPOCH})
+    return FileResponse(folder.video(video))
 
 
 @_router.get("/glasses.png")

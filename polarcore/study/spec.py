@@ -85,11 +85,11 @@ ClipOrSession = Annotated[ClipChoice, BeforeValidator(lambda v: {"session": v} i
 class StudyFile(Typed):
     """A study's design. `versions` and `clips` default to what the results folder holds."""
 
-    participants: int = Field(20, ge=1, le=MAX_PARTICIPANTS)
-    seed: int = Field(0, ge=0)
+    participants: int = Field(default=20, ge=1, le=MAX_PARTICIPANTS)
+    seed: int = Field(default=0, ge=0)
     versions: Three | None = None
     titles: Three | None = None
-    modes: Modes = Field(("2d", "3d"), min_length=1)
+    modes: Modes = Field(default=("2d", "3d"), min_length=1)
     view: Side = 0
     crop: Crop = "face"
     clips: Annotated[tuple[ClipOrSession, ...], BeforeValidator(_listed), Field(max_length=MAX_CLIPS)] = ()
@@ -98,5 +98,5 @@ class StudyFile(Typed):
     consent: str = CONSENT
 
     def differences(self, other: Self) -> list[str]:
-        """The keys, but for the number of participants, in which two files differ."""
-        return [key for key, value in self if key != "participants" and value != getattr(other, key)]
+        """The keys by which two files would show a participant different things."""
+        return [key for key, value in self if key not in ("participants", "titles") and value != getattr(other, key)]

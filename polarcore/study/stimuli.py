@@ -1,0 +1,128 @@
+"""Rendering a clip's videos. Each frame's three versions are made once, and go to every video that shows them."""
+
+from collections.abc import Generator, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from polarcore.media.anaglyph import anaglyph
+from polarcore.media.finish import OUTPUT, paste_rgb
+from polarcore.media.pixels import Planes, to_rgb8
+from polarcore.media.writer import VideoWriter
+from polarcore.stages.delivery import base_frames, source_views
+from polarcore.stages.enhance import render_patches
+from polarcore.store import layout
+from polarcore.store.store import Store
+from polarcore.study.clips import COMPUTED, reference_label, shown_rows
+from polarcore.study.framing import Box
+from polarcore.study.key import Clip, Key
+from polarcore.study.panels import Triptych, assemble
+from polarcore.study.plan import Mode, Order
+
+Versions = list[np.ndarray]
+"""One frame's three pictures, in the key's order."""
+
+_READ = 4 * layout.PICTURE_CHUNK
+
+
+class Target(NamedTuple):
+    """A video to write."""
+
+    path: Path
+    mode: Mode
+    order: Order
+    labels: Sequence[str]
+
+
+def write_videos(store: Store, key: Key, clip: Clip, targets: Sequence[Target]) -> Generator[int, None, None]:
+    """Write all the targets in one pass. Yields how many of the clip's rows are done, and must be run to its end."""
+    source, triptych = source_views(store)[key.spec.view], Triptych(*clip.framing.panel)
+    times = store.read(layout.PAIRS, "source_time")[:, key.spec.view]
+    headings = [triptych.heading(target.labels) for target in targets]
+    writer_at = partial(VideoWriter, fps=source.fps, transfer=source.format.transfer, primaries=source.format.primaries)
+    with ExitStack() as stack:
+        writers = [stack.enter_context(writer_at(target.path, *triptych.size)) for target in targets]
+        encoders = stack.enter_context(ThreadPoolExecutor(len(targets)))
+        encoding: list[Future[None]] = []
+        for row, by_mode in panels(store, key, clip):
+            cells = {mode: [triptych.cell(panel) for panel in versions] for mode, versions in by_mode.items()}
+            _finish(encoding)  # The encoders worked on the last frame while this one was rendered.
+            encoding = [
+                encoders.submit(
+                    _write, writer, heading, cells[target.mode], target.order, times[row] - times[clip.start]
+                )
+                for target, writer, heading in zip(targets, writers, headings, strict=True)
+            ]
+            yield row + 1 - clip.start
+        _finish(encoding)
+
+
+def panels(store: Store, key: Key, clip: Clip) -> Iterator[tuple[int, dict[Mode, Versions]]]:
+    """For each row that is shown, the three RGB panels of each mode."""
+    spec, patches = key.spec, _Patches(store, key.versions, clip.stop)
+    views = (0, 1) if "3d" in spec.modes else (spec.view,)
+    left, right = (1, 0) if store.attrs(layout.PAIRS)["swapped"] else (0, 1)
+    transfer = source_views(store)[spec.view].format.transfer
+    for row, *pictures in zip(
+        shown_rows(store, spec, clip.start, clip.stop),
+        *(_view_versions(store, key, clip, view, patches) for view in views),
+        strict=True,
+    ):
+        by_view = dict(zip(views, pictures, strict=True))
+        by_mode: dict[Mode, Versions] = {"2d": by_view[spec.view]} if "2d" in spec.modes else {}
+        if "3d" in spec.modes:
+            by_mode["3d"] = [anaglyph(*pair, transfer) for pair in zip(by_view[left], by_view[right], strict=True)]
+        yield int(row), by_mode
+
+
+class _Patches:
+    """Every version's patches, read or computed a stretch at a time and shared between the views."""
+
+    def __init__(self, store: Store, versions: Sequence[str], stop: int) -> None:
+        self._store, self._versions, self._stop = store, versions, stop
+        self._rows, self._held = range(0), list[tuple[np.ndarray, np.ndarray]]()
+
+    def at(self, row: int, view: int) -> list[tuple[np.ndarray, np.ndarray]]:
+        """Each version's patch and its origin."""
+        if row not in self._rows:
+            self._rows = range(row, min((row // _READ + 1) * _READ, self._stop))
+            self._held = [self._load(version, row, self._rows.stop) for version in self._versions]
+        return [
+            (patch[row - self._rows.start, view], origin[row - self._rows.start, view]) for patch, origin in self._held
+        ]
+
+    def _load(self, version: str, start: int, stop: int) -> tuple[np.ndarray, np.ndarray]:
+        if version in COMPUTED:
+            return render_patches(self._store, reference_label(self._versions), version, start, stop)
+        group = layout.result(version)
+        return self._store.read(group, "patch", start, stop), self._store.read(group, "patch_origin", start, stop)
+
+
+def _view_versions(store: Store, key: Key, clip: Clip, view: int, patches: _Patches) -> Iterator[Versions]:
+    """One picture under three patches, so that the versions cannot differ anywhere else."""
+    x, y, width, height = clip.framing.boxes[view]
+    shown = set(shown_rows(store, key.spec, clip.start, clip.stop))
+    around = _even_box(x, y, width, height)
+    for row, planes in base_frames(store, reference_label(key.versions), view, clip.start, clip.stop, around):
+        if row in shown:
+            base = to_rgb8(planes, OUTPUT)[y % 2 :, x % 2 :][:height, :width]
+            pictures = (paste_rgb(base, patch, origin - (x, y)) for patch, origin in patches.at(row, view))
+            yield [cv2.resize(picture, clip.framing.panel, interpolation=cv2.INTER_AREA) for picture in pictures]
+
+
+def _even_box(x: int, y: int, width: int, height: int) -> Box:
+    return x - x % 2, y - y % 2, (width + x % 2 + 1) // 2 * 2, (height + y % 2 + 1) // 2 * 2
+
+
+def _write(writer: VideoWriter, heading: Planes, cells: Sequence[Planes], order: Order, time: float) -> None:
+    writer.write_planes(assemble(heading, [cells[version] for version in order]), time)
+
+
+def _finish(encoding: list[Future[None]]) -> None:
+    for future in encoding:
+        future.result()
