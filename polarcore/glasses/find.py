@@ -1,0 +1,205 @@
+"""Find the wearer in both views, with or without outlines, and refuse footage that is not from the rig."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import permutations, product
+
+import numpy as np
+
+from polarcore.errors import InputError, PolarcoreError
+from polarcore.glasses.filters import CROSSED, crossing
+from polarcore.glasses.fit import NEAR, fit_pose
+from polarcore.glasses.follow import Target, find_target, window_for
+from polarcore.glasses.picture import Shot
+from polarcore.glasses.rim import Outlines, Rim, pose_from_outlines, size_of
+from polarcore.glasses.sampling import read_frames, sample_rounds
+from polarcore.glasses.shape import learn_shape
+from polarcore.glasses.wearers import CERTAIN, Sighting, sight_wearers
+from polarcore.media.view import View
+from polarcore.session.schema import SIDES, Session
+
+Pair = tuple[Sighting, Sighting]
+Seen = tuple[list[list[Sighting]], list[list[Sighting]]]
+"""For each view, the glasses in each frame looked at."""
+
+NO_GLASSES = (
+    "no glasses were found in it. If they are there, outline the lenses with `polarcore annotate` or under `lenses` "
+    "in the session file"
+)
+NOT_CROSSED = (
+    "the glasses look alike in both views, so this is not footage from the rig: each camera must see through one "
+    "lens and see the other dark. Check that the cameras wear different filters, or set `see_through` in the session "
+    "file to go on regardless"
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Finding:
+    rim: Rim
+    targets: tuple[Target, Target]
+    """The wearer as each view shows them."""
+    see_through: tuple[int, int]
+    warnings: tuple[str, ...]
+
+    @property
+    def frames(self) -> tuple[int, int]:
+        """The source frame that each view's outlines belong to."""
+        return self.targets[0].frame, self.targets[1].frame
+
+    @property
+    def outlines(self) -> np.ndarray:
+        """(view, lens, 32, xy)."""
+        return np.stack([self.rim.outlines(target.pose) for target in self.targets])
+
+    @property
+    def window(self) -> tuple[int, int]:
+        """The (width, height) that is stored of each frame, unless the frame is smaller or the wearer comes closer."""
+        return window_for(max(size_of(target.pose) for target in self.targets))
+
+
+def find_glasses(views: Sequence[View], session: Session) -> Finding:
+    """Find the wearer in a few frames of each view. The views need not be paired."""
+    if session.lenses:
+        return _survey(views, session, [{0: session.lenses.left}, {0: session.lenses.right}])
+    # Corrections only settle what the footage leaves open, so that adding one changes little else.
+    by_view = [[fix for fix in session.corrections if fix.view == view] for view in (0, 1)]
+    drawn = [{fix.frame: fix.lenses for fix in sorted(fixes, key=lambda fix: fix.frame)[:1]} for fixes in by_view]
+    try:
+        finding = _survey(views, session, [{}, {}])
+    except InputError:
+        if not session.corrections:
+            raise
+    else:
+        poses = [(fix.view, pose_from_outlines(finding.rim, fix.lenses)) for fix in session.corrections]
+        if all(finding.targets[view].could_be(pose) for view, pose in poses):
+            return finding
+    return _survey(views, session, drawn)
+
+
+def find_in_pair(
+    left: np.ndarray,
+    right: np.ndarray,
+    *,
+    outlines: Sequence[Outlines] | np.ndarray | None = None,
+    see_through: tuple[int, int] | None = None,
+) -> Finding:
+    """Find the wearer in two sRGB pictures, uint8 or floats from 0 to 1. `outlines` are [view][lens]."""
+    drawn = (None, None) if outlines is None else outlines
+    seen = ([sight_wearers(Shot.from_rgb(left), 0, drawn[0])], [sight_wearers(Shot.from_rgb(right), 0, drawn[1])])
+    if finding := _conclude(seen, see_through, last=True):
+        return finding
+    view, cause = _refusal(seen)
+    raise PolarcoreError(f"the {SIDES[view]} picture: {cause}")
+
+
+def outline_frame(finding: Finding, view: int, rgb: np.ndarray) -> np.ndarray | None:
+    """The outlines (lens, 32, xy) of a finding's wearer in any frame of a view, or None if they are not in it."""
+    fit = find_target(finding.rim, finding.targets[view], Shot.from_rgb(rgb))
+    return None if fit is None else finding.rim.outlines(fit.pose)
+
+
+def frame_range(view: View, session: Session, index: int, margin: float = 0) -> tuple[int, int]:
+    """A view's frames between the session's start and end, widened by `margin` seconds, as far as that is known."""
+    late = (session.offset or 0) if index else 0
+    times = ((session.start or 0) - late - margin, (np.inf if session.end is None else session.end) - late + margin)
+    start, stop = np.searchsorted(view.timestamps, times).tolist()
+    return (start, stop) if start < stop else (0, len(view.timestamps))
+
+
+def _survey(views: Sequence[View], session: Session, drawn: Sequence[dict[int, Outlines]]) -> Finding:
+    seen: Seen = ([], [])
+    rounds = list(
+        zip(*(sample_rounds(view, *frame_range(view, session, i)) for i, view in enumerate(views)), strict=True)
+    )
+    for number, samples in enumerate(rounds):
+        for view, frames, outlined, so_far in zip(views, samples, drawn, seen, strict=True):
+            for frame, shot in read_frames(view, [*frames, *(outlined if number == 0 else ())]):
+                so_far.append(sight_wearers(shot, frame, outlined.get(frame)))
+        if finding := _conclude(seen, session.see_through, last=number == len(rounds) - 1):
+            return finding
+    index, cause = _refusal(seen)
+    raise InputError(views[index].path, cause)
+
+
+def _refusal(seen: Seen) -> tuple[int, str]:
+    for view, frames in enumerate(seen):
+        if not any(sighting.score > CERTAIN for frame in frames for sighting in frame):
+            return view, NO_GLASSES
+    return 0, NOT_CROSSED
+
+
+def _conclude(seen: Seen, see_through: tuple[int, int] | None, *, last: bool) -> Finding | None:
+    """Take the two frames that show the wearers best. Until the `last` round, hold out for a clear sight of them."""
+    options = [[pair for pair in _match(*frames) if _is_wearer(pair, see_through)] for frames in product(*seen)]
+    wearers = max(options, key=_merit, default=[])
+    if not wearers:
+        return None
+    chosen = max(wearers, key=lambda pair: (_drawn(pair), size_of(pair[0].pose)))
+    if not (last or _drawn(chosen) or _score(chosen) > CERTAIN):
+        return None
+    detected, evidence = crossing(chosen)
+    warnings = []
+    if len(wearers) > 1:
+        which = "outlined" if _drawn(chosen) else "largest" if len(wearers) > 2 else "larger"
+        warnings.append(f"{len(wearers)} people wear the glasses. Only the {which} one is enhanced.")
+    if not _drawn(chosen) and any(sighting.drawn for frames in seen for frame in frames for sighting in frame):
+        warnings.append("The outlines given do not lie on the rig's glasses, so the lenses were found without them.")
+    if see_through and evidence > CROSSED and tuple(see_through) != detected:
+        warnings.append("`see_through` is used as given, but the footage shows the opposite.")
+    rim, targets = _describe(chosen, [pair for pair in wearers if pair is not chosen])
+    return Finding(rim, targets, see_through or detected, tuple(warnings))
+
+
+def _is_wearer(pair: Pair, see_through: tuple[int, int] | None) -> bool:
+    if see_through and (_drawn(pair) or _score(pair) > CERTAIN):
+        return True
+    return crossing(pair)[1] > CROSSED and min(sighting.fit.support.mean() for sighting in pair) > 0.25
+
+
+def _merit(wearers: list[Pair]) -> tuple[int, float]:
+    return max(map(_drawn, wearers), default=0), sum(map(_score, wearers))
+
+
+def _drawn(pair: Pair) -> int:
+    return pair[0].drawn + pair[1].drawn
+
+
+def _score(pair: Pair) -> float:
+    return (pair[0].score + pair[1].score) / 2
+
+
+def _match(left: list[Sighting], right: list[Sighting]) -> list[Pair]:
+    """Pair the views' glasses by size and place. Squared distances keep their left-to-right order."""
+    count = max(len(left[:4]), len(right[:4]))
+    options = [
+        [(a, right[k]) for a, k in zip(left, order, strict=False) if k < len(right) and _mismatch(a, right[k]) < 1]
+        for order in permutations(range(count))
+    ]
+    return max(
+        options, key=lambda pairs: sum(_score(pair) ** 2 * (1.5 - _mismatch(*pair)) + _drawn(pair) for pair in pairs)
+    )
+
+
+def _mismatch(left: Sighting, right: Sighting) -> float:
+    """Under 1 for what may be the same glasses, even seconds apart."""
+    if left.drawn and right.drawn:
+        return 0.0
+    size = size_of(left.pose)
+    apart = np.hypot(*((left.pose[0] - right.pose[0]) / (size * np.array([6, 3]))))
+    return float(0.5 * apart**2 / (1 + apart**2) + (np.log(size_of(right.pose) / size) / 0.6) ** 2)
+
+
+def _describe(chosen: Pair, others: list[Pair]) -> tuple[Rim, tuple[Target, Target]]:
+    """One shape for both views."""
+    rim = max(chosen, key=lambda sighting: sighting.fit.weight.mean()).rim
+    poses = [
+        fit_pose(rim, seen.picture, pose_from_outlines(rim, seen.rim.outlines(seen.pose)), NEAR).pose for seen in chosen
+    ]
+    rim, fits = learn_shape(rim, [sighting.picture for sighting in chosen], poses, rough=True)
+    left, right = (
+        Target(chosen[view].frame, fit.pose, fit.support, np.reshape([pair[view].pose for pair in others], (-1, 7, 2)))
+        for view, fit in enumerate(fits)
+    )
+    return rim, (left, right)

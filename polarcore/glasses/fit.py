@@ -1,0 +1,90 @@
+"""The pose of known glasses in one picture, to a fraction of a pixel."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from polarcore.glasses.edges import RimColour, measure_edges
+from polarcore.glasses.markers import measure_markers
+from polarcore.glasses.picture import Picture
+from polarcore.glasses.rim import BENDING, TERMS, Rim, pose_terms, size_of
+
+LEAST_REACH = 1.25
+"""Pixels. An edge's error is taken as a quarter of the reach."""
+_WORTH = np.array([1, 0.5]).reshape(2, 1, 1)
+"""Of the inner and the outer edge. Brows, hair and shadows lie against the outer one."""
+WIDE, NEAR, FINE = (0.08, 0.04, 0.02, 0.012), (0.03, 0.012), (0.012,)
+"""Successive reaches of the search for edges, as shares of the glasses' size."""
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    pose: np.ndarray
+    information: np.ndarray
+    """The inverse covariance of `pose.ravel()`."""
+    colour: RimColour
+    weight: np.ndarray
+    """(inner or outer, lens, ray): 1 where a clear edge agrees with the pose, 0 where there is none."""
+
+    @property
+    def support(self) -> np.ndarray:
+        """For each lens, the share of its rim along which either edge is seen."""
+        return self.weight.max(axis=0).mean(axis=1)
+
+
+def fit_pose(
+    rim: Rim,
+    picture: Picture,
+    pose: np.ndarray,
+    reaches: tuple[float, ...],
+    colour: RimColour | None = None,
+    blur: float = 0,
+) -> Fit:
+    """Move `pose` onto the rim. Give the rim's `colour` when the pose may be off by more than half the rim's width.
+
+    `blur` is the length in pixels of any motion blur.
+    """
+    size, terms = size_of(pose), rim.terms.reshape(-1, TERMS)
+    for share in reaches:
+        fine, reach = share <= FINE[0], max(share * size, LEAST_REACH)
+        if colour is None or fine:
+            colour = RimColour.measure(picture, rim.terms @ pose)
+        seen = measure_edges(rim, picture, pose, colour, reach, blur)
+        equations = [(terms, seen.normal.reshape(-1, 2), seen.offset.ravel(), (seen.weight * _WORTH).ravel())]
+        if fine and len(rim.markers):
+            equations.append(_marker_equations(rim, picture, pose))
+        pose, information, weight = _solve(pose, *map(np.concatenate, zip(*equations, strict=True)), noise=reach / 4)
+    assert colour is not None
+    return Fit(pose, information, colour, weight[: len(terms)].reshape(seen.weight.shape) / _WORTH)
+
+
+def _marker_equations(rim: Rim, picture: Picture, pose: np.ndarray) -> tuple[np.ndarray, ...]:
+    """A marker fixes both axes, so it is two edges at right angles."""
+    terms = pose_terms(rim.markers)
+    shift, weight = measure_markers(picture, terms @ pose, rim.marker_hues, size_of(pose))
+    return terms.repeat(2, axis=0), np.tile(np.eye(2), (len(terms), 1)), shift.ravel(), weight.repeat(2)
+
+
+def _solve(
+    pose: np.ndarray, terms: np.ndarray, away: np.ndarray, offset: np.ndarray, weight: np.ndarray, noise: float
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Robust least squares. Returns the new pose, its information, and the weights of the equations that it meets."""
+    slopes = (terms[:, :, None] * away[:, None, :]).reshape(len(terms), -1)
+    prior, pull = _prior(pose)
+    left = offset
+    for tolerance in (6 * noise, 3 * noise, 2 * noise):
+        trusted = slopes.T * (weight / (1 + (left / tolerance) ** 2) ** 2 / noise**2)
+        information = trusted @ slopes + prior
+        change = np.linalg.solve(information, trusted @ offset + pull)
+        left = offset - slopes @ change
+    return pose + change.reshape(TERMS, 2), information, weight / (1 + (left / (2.5 * noise)) ** 4)
+
+
+def _prior(pose: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The affine part stays near where it is when little is seen; the rest stays near zero."""
+    spread = np.concatenate([np.full(6, 0.03), BENDING.ravel()]) * size_of(pose)
+    pull = -pose.ravel() / spread**2
+    pull[:6] = 0
+    return np.diag(spread**-2), pull

@@ -1,0 +1,128 @@
+"""Follow known glasses through whole frames, coarsely and cheaply, and find them again when they are lost."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import cv2
+import numpy as np
+
+from polarcore.glasses.edges import RimColour
+from polarcore.glasses.fit import WIDE, Fit, fit_pose
+from polarcore.glasses.orientation import agreement_near, orientation_field
+from polarcore.glasses.picture import Shot
+from polarcore.glasses.rim import TERMS, Rim, size_of
+from polarcore.glasses.wearers import locate
+
+SIZE, REACH = 24, 8
+"""The glasses' size in the picture that is followed, and how many of its pixels they may move in a frame."""
+LEAST_AGREEMENT = 0.25
+WINDOW = (3.6, 2.2)
+"""The stored window, in sizes: room for the glasses half as large again, tilted, and the face around them."""
+
+
+@dataclass(frozen=True, eq=False)
+class Target:
+    """The wearer to follow, as one frame of one view shows them."""
+
+    frame: int
+    pose: np.ndarray
+    support: np.ndarray
+    """How much of each lens's rim shows when nothing hides it."""
+    others: np.ndarray
+    """The poses of other wearers, who must not be taken for this one."""
+
+    def to_json(self) -> dict[str, Any]:
+        return {name: np.asarray(value).tolist() for name, value in vars(self).items()}
+
+    @staticmethod
+    def from_json(saved: Mapping[str, Any]) -> Target:
+        others = np.reshape(saved["others"], (-1, TERMS, 2))
+        return Target(saved["frame"], np.array(saved["pose"]), np.array(saved["support"]), others)
+
+    def shown(self, fit: Fit) -> np.ndarray:
+        """For each lens, whether the fit has found it."""
+        return fit.support > np.maximum(0.55 * self.support, 0.2)
+
+    def could_be(self, pose: np.ndarray) -> bool:
+        distances = np.linalg.norm(np.concatenate([[self.pose], self.others])[:, 0] - pose[0], axis=1)
+        return bool(distances.argmin() == 0)
+
+
+def window_for(size: float) -> tuple[int, int]:
+    width, height = (16 * int(np.ceil(side * size / 16)) for side in WINDOW)
+    return width, height
+
+
+def find_target(rim: Rim, target: Target, shot: Shot) -> Fit | None:
+    """Search a whole frame. Both lenses must show, or one might be taken for the other."""
+    fits = [fit for fit in locate(rim, shot, size_of(target.pose)) if target.shown(fit).all()]
+    return max((fit for fit in fits if target.could_be(fit.pose)), key=lambda fit: fit.weight.mean(), default=None)
+
+
+class Follower:
+    """Takes consecutive frames a few at a time. Each is followed by a shift; the last is checked against the rim."""
+
+    def __init__(self, rim: Rim, target: Target) -> None:
+        self.rim, self.target = rim, target
+        self.pose = target.pose
+        self.colour: RimColour | None = None
+        self.found = self.started = False
+
+    def follow(self, shots: Sequence[Shot], seeds: Mapping[int, np.ndarray]) -> tuple[list[np.ndarray], np.ndarray]:
+        """Each shot's pose, and whether the glasses may be there. `seeds` are poses known by position in `shots`."""
+        if not self.started:
+            self.started, self.found = True, self._search(shots[0]) or self._check(shots[0]).any()
+        poses, present = [], np.full(len(shots), self.found)
+        for k, shot in enumerate(shots):
+            self.pose = seeds[k] if k in seeds else self._shift(shot, self.pose)
+            poses.append(self.pose)
+        shown = self._check(shots[-1])
+        if not shown.all() and not seeds and self._search(shots[-1]):
+            shown[:] = True
+            self._follow_back(shots, poses, until_met=self.found)
+        self.found = bool(shown.any() or seeds)
+        poses[-1] = self.pose
+        return poses, present | self.found
+
+    def _follow_back(self, shots: Sequence[Shot], poses: list[np.ndarray], until_met: bool) -> None:
+        """Cover the frames between the glasses' return and the search that noticed it."""
+        pose = self.pose
+        for k in reversed(range(len(shots) - 1)):
+            pose = self._shift(shots[k], pose)
+            if until_met and self.target.shown(self._fit(shots[k], poses[k])).all():
+                return
+            poses[k] = pose
+
+    def _shift(self, shot: Shot, pose: np.ndarray) -> np.ndarray:
+        size = size_of(pose)
+        shrink = max(1, round(size / SIZE))
+        part = shot.window(pose[0], (3.2 * size, 2 * size))
+        field = orientation_field(part.grey(shrink))
+        middle = self.rim.terms[:, :, ::2].mean(axis=0) @ pose
+        scores = cv2.blur(agreement_near(field, (middle - part.origin + 0.5) / shrink - 0.5, REACH), (2, 2))
+        _, best, _, (x, y) = cv2.minMaxLoc(scores)
+        moved = pose.copy()
+        if best > LEAST_AGREEMENT:
+            near = np.maximum(scores[max(y - 1, 0) : y + 2, max(x - 1, 0) : x + 2] - 0.7 * best, 0)
+            rows, columns = np.indices(near.shape)
+            peak = np.array([(near * columns).sum(), (near * rows).sum()]) / near.sum() + (max(x - 1, 0), max(y - 1, 0))
+            moved[0] += (peak - REACH - 0.5) * shrink  # An even blur moves the peak by half a pixel.
+        return moved
+
+    def _fit(self, shot: Shot, pose: np.ndarray) -> Fit:
+        return fit_pose(self.rim, shot.around(pose), pose, WIDE, self.colour)
+
+    def _check(self, shot: Shot) -> np.ndarray:
+        fit = self._fit(shot, self.pose)
+        shown = self.target.shown(fit)
+        if shown.all():
+            self.pose, self.colour = fit.pose, fit.colour
+        return shown
+
+    def _search(self, shot: Shot) -> bool:
+        if fit := find_target(self.rim, self.target, shot):
+            self.pose, self.colour = fit.pose, fit.colour
+        return fit is not None

@@ -1,0 +1,145 @@
+"""The glasses as a rigid shape, and the pose that places that shape in a picture.
+
+The shape lives in its own coordinates: the origin is midway between the lenses, x runs from lens 0 to lens 1, and
+the lenses' far ends are at x = -1 and 1. The lenses mirror each other. A pose is a (7, 2) matrix on the terms of `pose_terms`. Its first three
+rows are an affine map. The others hold perspective, as a homography would, and the wrap of the lenses around the
+face, which a homography cannot.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, fields
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+Outlines = Sequence[ArrayLike] | np.ndarray
+"""Two polygons in pixels, as a user draws them."""
+
+RAYS = 64
+"""Points on each lens at which the rim is measured. Every second one is a point of the outline."""
+TERMS = 7
+BENDING = np.array([[0.03, 0.015], [0.007, 0.007], [0.012, 0.008], [0.012, 0.006]])
+"""Usual sizes of a pose's four non-affine rows, as shares of the glasses' size."""
+MIRRORED = (RAYS // 2 - np.arange(RAYS)) % RAYS
+"""For each ray of one lens, its mirror image on the other."""
+
+
+@dataclass(frozen=True, eq=False)
+class Rim:
+    """One pair of glasses, as both views see it."""
+
+    glass: np.ndarray
+    """(lens, ray, xy): the glass's edge, clockwise on screen."""
+    width: np.ndarray
+    """(lens, ray): from there to the rim's outer edge."""
+    markers: np.ndarray = field(default_factory=lambda: np.zeros((0, 2)))
+    """(marker, xy): coloured dots on the rim, if there are any."""
+    marker_hues: np.ndarray = field(default_factory=lambda: np.zeros((0, 3)))
+    """(marker, rgb): unit vectors along which each dot departs from grey."""
+
+    @staticmethod
+    def mirroring(glass: np.ndarray, width: np.ndarray | float) -> Rim:
+        """The glasses whose lens 1 has this edge and width."""
+        widths = np.broadcast_to(width, RAYS)
+        return Rim(np.stack([glass[MIRRORED] * (-1, 1), glass]), np.stack([widths[MIRRORED], widths]))
+
+    @cached_property
+    def edges(self) -> np.ndarray:
+        """(inner or outer, lens, ray, xy)."""
+        return np.stack([self.glass, self.glass + outward_normals(self.glass) * self.width[..., None]])
+
+    @cached_property
+    def terms(self) -> np.ndarray:
+        """`terms @ pose` places `edges` in the picture."""
+        return pose_terms(self.edges)
+
+    @cached_property
+    def usual_width(self) -> float:
+        return float(np.median(self.width))
+
+    def outlines(self, pose: np.ndarray) -> np.ndarray:
+        """(lens, 32, xy) in the picture's pixels."""
+        return (self.terms[0, :, ::2] @ pose).astype(np.float32)
+
+    def to_json(self) -> dict[str, Any]:
+        return {part.name: getattr(self, part.name).tolist() for part in fields(self)}
+
+    @staticmethod
+    def from_json(saved: dict[str, Any]) -> Rim:
+        markers, hues = np.reshape(saved["markers"], (-1, 2)), np.reshape(saved["marker_hues"], (-1, 3))
+        return Rim(np.array(saved["glass"]), np.array(saved["width"]), markers, hues)
+
+
+def pose_terms(points: np.ndarray) -> np.ndarray:
+    x, y = points[..., 0], points[..., 1]
+    return np.stack([np.ones_like(x), x, y, x * x, x * y, y * y, np.abs(x) - x * x], axis=-1)
+
+
+def plain_pose(centre: ArrayLike, size: float, roll: float) -> np.ndarray:
+    """The pose of glasses that face the camera. `size` is half their span in pixels; `roll` is clockwise radians."""
+    pose = np.zeros((TERMS, 2))
+    cos, sin = size * np.cos(roll), size * np.sin(roll)
+    pose[0], pose[1], pose[2] = centre, (cos, sin), (-sin, cos)
+    return pose
+
+
+def size_of(pose: np.ndarray) -> float:
+    return float(np.hypot(*pose[1]))
+
+
+def roll_of(pose: np.ndarray) -> float:
+    return float(np.arctan2(pose[1, 1], pose[1, 0]))
+
+
+def outward_normals(loops: np.ndarray) -> np.ndarray:
+    """Unit normals of clockwise loops of shape (..., point, xy)."""
+    around = np.concatenate([loops[..., -1:, :], loops, loops[..., :1, :]], axis=-2)
+    along = around[..., 2:, :] - around[..., :-2, :]
+    return along[..., ::-1] * (1, -1) / (np.hypot(along[..., :1], along[..., 1:]) + 1e-12)
+
+
+def resample_loop(loop: ArrayLike, count: int = RAYS) -> np.ndarray:
+    """Evenly spaced points on a closed polygon, clockwise from the point level with its centre on the right."""
+    points = np.asarray(loop, float) @ (1, 1j)
+    if (points.conj() * np.roll(points, -1)).imag.sum() < 0:
+        points = points[::-1]
+    closed = np.append(points, points[0])
+    distance = np.append(0, np.cumsum(np.abs(np.diff(closed))))
+    fine = np.interp(np.linspace(0, distance[-1], 16 * count, endpoint=False), distance, closed)
+    even = np.roll(fine, -np.abs(np.angle(fine - fine.mean())).argmin())[::16]
+    return np.stack([even.real, even.imag], axis=-1)
+
+
+def rim_from_outlines(lenses: Outlines, width: float) -> tuple[Rim, np.ndarray]:
+    """The glasses nearest to two outlines in pixels, with any number of points, and their pose."""
+    level, _ = _level(lenses)
+    rim = Rim.mirroring((resample_loop(level[0] * (-1, 1)) + level[1]) / 2, width)
+    return rim, pose_from_outlines(rim, lenses)
+
+
+def pose_from_outlines(rim: Rim, lenses: Outlines) -> np.ndarray:
+    """The pose that lays known glasses on two outlines."""
+    level, pose = _level(lenses)
+    return _fit_points(rim.glass, level) @ pose[1:3] + plain_pose(pose[0], 0, 0)
+
+
+def _level(lenses: Outlines) -> tuple[np.ndarray, np.ndarray]:
+    """Outlines in the shape's coordinates, and the plain pose that puts them back."""
+    loops = np.stack([resample_loop(loop) for loop in lenses])
+    loops = loops[np.argsort(loops[..., 0].mean(axis=1))]
+    first, second = loops.mean(axis=1)
+    pose = plain_pose((first + second) / 2, 1, np.arctan2(*(second - first)[::-1]))
+    level = (loops - pose[0]) @ pose[1:3].T
+    size = np.ptp(level[..., 0]) / 2
+    pose[1:3] *= size
+    return np.stack([resample_loop(loop) for loop in level / size]), pose
+
+
+def _fit_points(glass: np.ndarray, target: np.ndarray) -> np.ndarray:
+    terms = pose_terms(np.stack([resample_loop(loop) for loop in glass])).reshape(-1, TERMS)
+    stiffness = np.diag(np.append(np.zeros(3), (0.02 / BENDING[:, 0]) ** 2))
+    return np.linalg.solve(terms.T @ terms + stiffness, terms.T @ target.reshape(-1, 2))
