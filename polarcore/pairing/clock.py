@@ -12,7 +12,8 @@ from polarcore.pairing.search import MIN_OVERLAP, Match, find_matches, refine
 
 ANCHOR_WINDOW = 360
 FOLLOW_WINDOW = 120
-MAX_ANCHORS = 24
+SEARCH_BUDGET = 3_000_000
+"""Lags tried in all. Between two long clips, a sample of the windows is enough."""
 
 AGREES = 0.3
 """The largest mismatch of two views of the same movement."""
@@ -48,16 +49,18 @@ def moving_windows(speed: Cue, least: float, size: int = ANCHOR_WINDOW) -> list[
 
 
 def find_anchor(left: Cue, windows: list[Cue]) -> Anchor | None:
-    """The first window's lag that is beyond doubt; failing that, a doubtful one with its rivals."""
-    doubtful = None
-    for window in windows[:: max(1, -(-len(windows) // MAX_ANCHORS))]:
-        fitting = _fitting([match for match in find_matches(left, window) if match.mismatch < AGREES])
-        if fitting:
-            anchor = Anchor(float(window.times.mean()), fitting[0].lag, tuple(match.lag for match in fitting[1:]))
-            if not anchor.rivals:
+    """The most evident lag that has no rival; failing that, a doubtful one with its rivals."""
+    # A longer clip offers more lags at which to match by chance.
+    needed = CONVINCING + np.log(max(len(left.times) / 60, 1))
+    anchors = []
+    for window in windows[:: 1 + len(windows) * len(left.times) // SEARCH_BUDGET]:
+        if fitting := _fitting([match for match in find_matches(left, window) if match.mismatch < AGREES], needed):
+            best, *rivals = fitting
+            anchor = Anchor(float(window.times.mean()), best.lag, tuple(match.lag for match in rivals))
+            if not rivals and best.evidence > needed + CLEAR_LEAD:
                 return anchor
-            doubtful = doubtful or anchor
-    return doubtful
+            anchors.append(((not rivals, best.evidence), anchor))
+    return max(anchors, key=lambda ranked: ranked[0])[1] if anchors else None
 
 
 def follow(left: Cue, windows: list[Cue], anchor: Anchor) -> Lags:
@@ -78,11 +81,13 @@ def fit_line(lags: Lags) -> tuple[float, float]:
             weights = 1 / np.hypot(lags.errors, 0.03) / np.hypot(1, misses / 2)
         if abs(drift) > 3 * np.sqrt(spread[0, 0]):
             return float(offset), float(drift)
-    offset = np.average(lags.values, weights=weights**2)
-    return float(offset) if abs(offset) > 2 / np.linalg.norm(weights) else 0.0, 0.0
+    offset, doubt = float(np.average(lags.values, weights=weights**2)), 2 / np.linalg.norm(weights)
+    if abs(offset) < 0.5 + 1.5 * doubt:  # too near to part frames that have equal timestamps
+        offset = float(np.clip(offset, -0.6, 0.6))
+    return offset if abs(offset) > doubt else 0.0, 0.0
 
 
-def _fitting(matches: list[Match]) -> list[Match]:
+def _fitting(matches: list[Match], needed: float) -> list[Match]:
     """The lags that the footage allows. Cameras are taken to have started together unless it clearly says not."""
     if not matches:
         return []
@@ -90,7 +95,7 @@ def _fitting(matches: list[Match]) -> list[Match]:
     for match in matches:
         if abs(match.lag) <= ZERO_REACH and best.lead_over(match.mismatch) < 1.5 * CLEAR_LEAD:
             return [match]
-    if best.evidence < CONVINCING:
+    if best.evidence < needed:
         return []
     return [
         match
@@ -103,7 +108,7 @@ def _walk(left: Cue, windows: list[Cue], anchor: Anchor) -> Iterator[tuple[float
     time, lag = anchor.time, anchor.lag
     for window in windows:
         centre = float(window.times.mean())
-        found = refine(left, window, lag, reach=min(1.5 + round(abs(centre - time) / 20), 12))
+        found = refine(left, window, lag, reach=min(2 + round(abs(centre - time) / 20), 12))
         if found and found[0].mismatch < AGREES:
             time, lag = centre, found[0].lag
             yield time, lag, found[1]

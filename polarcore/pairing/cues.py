@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-SMOOTHING = 1.5
-"""In frames. It makes interpolated noise the same at every fraction of a frame, so that none is favoured."""
+_TAPS = np.arange(-3, 4)
+_SLOPE = _TAPS * np.exp(-0.5 * (_TAPS / 1.5) ** 2)
+_SLOPE /= _SLOPE @ _TAPS
 
 
 def glasses_pose(outlines: np.ndarray, usable: np.ndarray) -> np.ndarray:
@@ -51,12 +52,18 @@ class Cue:
     def speed(self) -> Cue:
         """The smoothed change per frame, on whole frames. Unlike position, it does not depend on the viewpoint."""
         grid = np.arange(np.ceil(self.times[0] - 1e-6), self.times[-1] + 1e-6)
-        taps = np.arange(-3, 4)
-        slope = taps * np.exp(-0.5 * (taps / SMOOTHING) ** 2)
-        if len(grid) < len(taps):
+        if len(grid) < len(_TAPS):
             return Cue(self.times, np.full_like(self.values, np.nan))
-        windows = np.lib.stride_tricks.sliding_window_view(self.at(grid), len(taps), axis=0)
-        return Cue(grid[3:-3], _tame(windows @ (slope / (slope @ taps))))
+        windows = np.lib.stride_tricks.sliding_window_view(self.at(grid), len(_TAPS), axis=0)
+        return Cue(grid[3:-3], _tame(windows @ _SLOPE))
+
+    def speed_noise(self) -> float:
+        """How much `speed` would vary from this signal's jitter alone."""
+        bends = np.diff(self.values[np.isfinite(self.values[:, 0])], 3, axis=0)
+        if not len(bends):
+            return 0.0
+        jitter = 1.48 * np.median(abs(bends), axis=0) / np.sqrt(20)
+        return float(np.linalg.norm(jitter) * np.linalg.norm(_SLOPE))
 
 
 def _tame(speeds: np.ndarray) -> np.ndarray:

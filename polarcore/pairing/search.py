@@ -15,6 +15,8 @@ MIN_OVERLAP = 20
 """Fewer frames than this match by chance."""
 
 _LEAST_MISMATCH = 0.003
+_PARALLAX = 0.1, 0.005
+"""The share of a speed that may differ between the viewpoints: in the first channel, which is sideways, and others."""
 
 
 @dataclass(frozen=True)
@@ -30,8 +32,9 @@ class Match:
         """Grows with the closeness and the length of the match. Unrelated head movement seldom reaches 4."""
         return self.lead_over(1.0)
 
-    def lead_over(self, mismatch: float) -> float:
-        return float(np.log(mismatch / self.mismatch) * np.sqrt(self.overlap / 30))
+    def lead_over(self, other: float) -> float:
+        """How much more evident this is than a match with another mismatch."""
+        return float(np.log(other / self.mismatch) * np.sqrt(self.overlap / 30))
 
 
 def find_matches(left: Cue, right: Cue) -> list[Match]:
@@ -60,30 +63,67 @@ def find_matches(left: Cue, right: Cue) -> list[Match]:
     return sorted(matches, key=lambda match: -match.evidence)
 
 
-def refine(left: Cue, right: Cue, lag: float, reach: float) -> tuple[Match, float] | None:
-    """The best lag within `reach` of a guess, with its standard error; None if the cues do not settle it."""
-    step = 0.25
-    lags = lag + np.arange(-reach, reach + step / 2, step)
-    # Both are read between their samples by equal and opposite amounts, so that neither is blurred more.
-    shifts = (lags - round(lag))[:, None] / 2
-    a, b = left.at(right.times + round(lag) + shifts), right.at(right.times - shifts)
-    known = np.isfinite(a[..., 0] + b[..., 0]).all(axis=0)
+def refine(left: Cue, right: Cue, lag: float, reach: int) -> tuple[Match, float] | None:
+    """The best lag within `reach` of a guess, with its standard error; None if the speeds overlap too little."""
+    lags = round(lag) + np.arange(-reach, reach + 1)
+    candidates = left.at(right.times + lags[:, None])
+    misses = [mismatch(speeds, right.values) for speeds in candidates]
+    if np.isnan(misses).all():
+        return None
+    best = int(np.nanargmin(misses))
+    fraction, error = _fraction(candidates[best], right.values)
+    overlap = np.isfinite(candidates[best, :, 0] + right.values[:, 0]).sum()
+    return Match(lags[best] + fraction, max(misses[best], _LEAST_MISMATCH), overlap), error
+
+
+def mismatch(a: np.ndarray, b: np.ndarray) -> float:
+    """0 for equal speeds and about 1 for unrelated ones; NaN if too few frames have both."""
+    known = np.isfinite(a[:, 0] + b[:, 0])
     if known.sum() < MIN_OVERLAP:
-        return None
-    a, b = (speeds[:, known] - speeds[:, known].mean(axis=1, keepdims=True) for speeds in (a, b))
-    power = (a**2 + b**2).sum(axis=1) + 1e-12
-    residual = ((a**2).sum(axis=1) * (b**2).sum(axis=1) - (a * b).sum(axis=1).clip(0) ** 2) * 4 / power + 1e-12
-    # Each channel has its own gain and noise, so their likelihoods add as logarithms.
-    cost = np.log(residual / power + _LEAST_MISMATCH / 10).sum(axis=1)
-    best = int(np.argmin(cost))
-    if best in (0, len(cost) - 1):
-        return None
-    before, at, after = cost[best - 1 : best + 2]
-    bend = max(before - 2 * at + after, 1e-9)
-    independent = known.sum() / 8  # smoothing and parallax tie neighbouring errors together
-    mismatch = max(((a[best] - b[best]) ** 2).sum() / power[best].sum(), _LEAST_MISMATCH)
-    match = Match(float(lags[best] + step * (before - after) / (2 * bend)), float(mismatch), int(known.sum()))
-    return match, float(step * np.sqrt(2 / (bend * independent)))
+        return np.nan
+    return float((a - b)[known].var(axis=0).sum() / ((a[known].var(axis=0) + b[known].var(axis=0)).sum() + 1e-18))
+
+
+def _fraction(a: np.ndarray, b: np.ndarray) -> tuple[float, float]:
+    """The small lag in b = a + lag * slope, and its standard error, pooled over channels by their own errors.
+
+    Nothing is read between samples, since interpolation smooths noise and so would favour half frames.
+    """
+    slopes = np.gradient(a, axis=0), np.gradient(b, axis=0)
+    known = np.isfinite(a[:, 0] + b[:, 0] + slopes[0][:, 0] + slopes[1][:, 0])
+    if known.sum() < MIN_OVERLAP:
+        return 0.0, 1.0
+    common = (a + b)[known] - (a + b)[known].mean(axis=0)
+
+    def unexplained(values: np.ndarray) -> np.ndarray:
+        """What is left once each channel may have its own gain and steady speed."""
+        values = values[known] - values[known].mean(axis=0)
+        return values - common * (values * common).sum(axis=0) / ((common**2).sum(axis=0) + 1e-18)
+
+    gap, slope_a, slope_b = unexplained(b - a), unexplained(slopes[0]), unexplained(slopes[1])
+    slope = (slope_a + slope_b) / 2
+    # The views' noise is independent, so this product counts real movement alone.
+    strength = (slope_a * slope_b).sum(axis=0)
+    real = strength > 0.3 * (slope**2).sum(axis=0) + 1e-18
+    if not real.any():
+        return 0.0, 1.0
+    gap, slope, strength = gap[:, real], slope[:, real], strength[real]
+    lags = (gap * slope).sum(axis=0) / strength
+    # A little parallax that keeps time with the movement looks just like a lag, and a short clip cannot tell.
+    parallax = np.where(np.flatnonzero(real) == 0, *_PARALLAX)
+    unseen = parallax**2 * (common[:, real] ** 2).sum(axis=0) / (4 * strength) * MIN_OVERLAP / len(gap)
+    weights = 1 / (_spread(gap - lags * slope, slope) / strength**2 + unseen)
+    return float(np.average(lags, weights=weights).clip(-1.5, 1.5)), float(weights.sum() ** -0.5)
+
+
+def _spread(residual: np.ndarray, slope: np.ndarray) -> np.ndarray:
+    """The variance of their summed product, allowing for errors that last a while, as parallax does."""
+    count, memory = len(slope), 12
+    total = (residual**2).sum(axis=0) * (slope**2).sum(axis=0)
+    for step in range(1, memory):
+        together = (residual[step:] * residual[:-step]).sum(axis=0) * (slope[step:] * slope[:-step]).sum(axis=0)
+        total += 2 * (1 - step / memory) * together
+    return total / (count - memory) * 2
 
 
 def _peaks(agreement: np.ndarray) -> list[tuple[float, float]]:
@@ -92,5 +132,5 @@ def _peaks(agreement: np.ndarray) -> list[tuple[float, float]]:
     places = np.flatnonzero((at > 0) & (at >= before) & (at > after) & np.isfinite(before) & np.isfinite(after))
     before, at, after = before[places], at[places], after[places]
     shift = (before - after) / (2 * (before - 2 * at + after))
-    mismatch = np.maximum(1 - at + (before - after) * shift / 4, _LEAST_MISMATCH)
-    return list(zip((places + 1 + shift).tolist(), mismatch.tolist(), strict=True))
+    misses = np.maximum(1 - at + (before - after) * shift / 4, _LEAST_MISMATCH)
+    return list(zip((places + 1 + shift).tolist(), misses.tolist(), strict=True))

@@ -9,6 +9,7 @@ import numpy as np
 from polarcore.errors import PolarcoreError
 from polarcore.pairing.clock import AGREES, FOLLOW_WINDOW, Anchor, Lags, find_anchor, fit_line, follow, moving_windows
 from polarcore.pairing.cues import Cue, lens_spacing
+from polarcore.pairing.search import mismatch
 from polarcore.pairing.slips import find_slips
 
 LEAST_MOVEMENT = 0.0007
@@ -49,7 +50,8 @@ def synchronise(left: Footage, right: Footage, fps: float, offset: float | None,
     times = left.seconds * fps, right.seconds * rate * fps
     poses = tuple(Cue(t, view.pose / lens_spacing(view.pose)) for t, view in zip(times, (left, right), strict=True))
     if offset is not None:
-        warnings = _doubts_about(poses[0].speed(), poses[1].speed(), offset * fps)
+        doubt = "At the session file's offset and drift, the wearer moves differently in the two views. Check them."
+        warnings: tuple[str, ...] = (doubt,) if _contradicts(poses, offset * fps) else ()
         return Clock((left.seconds, right.seconds * rate + offset), offset, drift or 0.0, warnings)
     lights = Cue(times[0], left.brightness), Cue(times[1], right.brightness)
     lags, warnings = _measure(poses, lights, fps)
@@ -63,18 +65,19 @@ def synchronise(left: Footage, right: Footage, fps: float, offset: float | None,
 def _measure(poses: tuple[Cue, ...], lights: tuple[Cue, Cue], fps: float) -> tuple[Lags, tuple[str, ...]]:
     """The glasses' movement decides; changes in the whole picture stand in, or break a tie."""
     left, right = (cue.speed() for cue in poses)
-    anchor = find_anchor(left, moving_windows(right, LEAST_MOVEMENT))
+    least = _least(poses, LEAST_MOVEMENT)
+    anchor = find_anchor(left, moving_windows(right, least))
     if anchor and not anchor.rivals:
-        return _followed(left, right, anchor, LEAST_MOVEMENT), ()
+        return _followed(left, right, anchor, least), ()
     left_light, right_light = (cue.speed() for cue in lights)
     lit = find_anchor(left_light, moving_windows(right_light, LEAST_BRIGHTENING))
     if anchor:
         lags = np.array([anchor.lag, *anchor.rivals])
         if lit and not lit.rivals and abs(lags - lit.lag).min() < 2:
-            return _followed(left, right, Anchor(anchor.time, lags[abs(lags - lit.lag).argmin()]), LEAST_MOVEMENT), ()
+            return _followed(left, right, Anchor(anchor.time, lags[abs(lags - lit.lag).argmin()]), least), ()
         options = ", ".join(f"{lag / fps:.3f}" for lag in sorted(lags, key=abs)[:4])
         raise PairingError(f"the wearer's movement repeats, so several offsets fit ({options} s); {_WAY_OUT}")
-    if _doubts_about(left, right, 0):
+    if _contradicts(poses, 0):
         raise PairingError(
             "the two views do not overlap in time, or too briefly: no stretch of the wearer's movement in one is found "
             f"in the other. If they are of the same take, {_WAY_OUT}"
@@ -101,21 +104,17 @@ def _as_one(lags: Lags) -> Lags:
     )
 
 
-def _doubts_about(left: Cue, right: Cue, lag: float) -> tuple[str, ...]:
-    """A warning if, at this lag, most of the plain movement in the views is not shared."""
-    verdicts = []
-    for window in moving_windows(right, PLAIN_MOVEMENT, FOLLOW_WINDOW):
-        other = Cue(window.times, left.at(window.times + lag))
-        if moving_windows(other, -1.0) and np.isfinite(other.values[:, 0] + window.values[:, 0]).sum() >= 20:
-            verdicts.append(_mismatch(other.values, window.values) > 1.5 * AGREES)
-    if 2 * sum(verdicts) <= len(verdicts):
-        return ()
-    return ("At the session file's offset and drift, the wearer moves differently in the two views. Check them.",)
+def _least(cues: tuple[Cue, ...], floor: float) -> float:
+    """The least variation in speed that is movement, not jitter."""
+    return max(floor, *(2 * cue.speed_noise() for cue in cues))
 
 
-def _mismatch(a: np.ndarray, b: np.ndarray) -> float:
-    known = np.isfinite(a[:, 0] + b[:, 0])
-    return float((a - b)[known].var(axis=0).sum() / (a[known].var(axis=0) + b[known].var(axis=0)).sum())
+def _contradicts(poses: tuple[Cue, ...], lag: float) -> bool:
+    """Whether, at this lag, most of the plain movement in the views is not shared."""
+    left, right = (cue.speed() for cue in poses)
+    windows = moving_windows(right, 1.5 * _least(poses, PLAIN_MOVEMENT / 1.5), FOLLOW_WINDOW)
+    misses = np.array([mismatch(left.at(window.times + lag), window.values) for window in windows])
+    return bool((misses > 1.5 * AGREES).sum() > (misses <= 1.5 * AGREES).sum())
 
 
 def _mend_slips(
@@ -124,16 +123,17 @@ def _mend_slips(
     """Times with hidden drops put back, if the lag strays from a steady drift and whole steps explain it far better."""
     offset, drift = fit_line(lags)
     strays = abs(lags.values - offset - drift * lags.times) > np.maximum(3 * lags.errors, 0.3)
-    if len(lags.times) < 2 or not (strays.any() or abs(drift) > 0.002):
+    if len(lags.times) < 2 or not ((strays[1:] & strays[:-1]).any() or strays.mean() > 0.15 or abs(drift) > 0.002):
         return None
     times = find_slips(poses[0], poses[1], lags)
     lost = [round(new[-1] - cue.times[-1]) for new, cue in zip(times, poses, strict=True)]
     mended = Cue(times[0], poses[0].values), Cue(times[1], poses[1].values)
     left, right = (cue.speed() for cue in mended)
-    anchor = find_anchor(left, moving_windows(right, LEAST_MOVEMENT))
+    least = _least(poses, LEAST_MOVEMENT)
+    anchor = find_anchor(left, moving_windows(right, least))
     if not anchor or anchor.rivals or not any(lost):
         return None
-    new_lags = _followed(left, right, anchor, LEAST_MOVEMENT)
+    new_lags = _followed(left, right, anchor, least)
     if _disagreement(mended, new_lags) > 0.5 * _disagreement(poses, lags):
         return None
     note = (
@@ -146,4 +146,4 @@ def _mend_slips(
 def _disagreement(poses: tuple[Cue, ...], lags: Lags) -> float:
     offset, drift = fit_line(lags)
     left, right = (cue.speed() for cue in poses)
-    return _mismatch(left.at(right.times * (1 + drift) + offset), right.values)
+    return mismatch(left.at(right.times * (1 + drift) + offset), right.values)

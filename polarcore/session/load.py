@@ -15,10 +15,13 @@ from polarcore.session.typed import read_model, validate
 SESSION_FILES = ("session.yaml", "session.yml")
 
 
-def load_session(path: Path | str, defaults: Mapping[str, Any] | SessionFile | None = None) -> Session:
+def load_session(
+    path: Path | str, defaults: Mapping[str, Any] | SessionFile | None = None, *, need_footage: bool = True
+) -> Session:
     """Read a session file, a folder that holds one, or a folder with just `left.*` and `right.*`.
 
     `defaults` fill in keys that the session leaves out; their tags are merged with its own.
+    Without `need_footage` the files need not exist, as when a store has kept their frames.
     """
     path = Path(os.path.abspath(path))  # noqa: PTH100 (unlike resolve, it keeps a link's name and folder)
     file = _session_file(path)
@@ -26,11 +29,11 @@ def load_session(path: Path | str, defaults: Mapping[str, Any] | SessionFile | N
     own = read_model(file, SessionFile) if file else SessionFile()
     shared = defaults if isinstance(defaults, SessionFile) else validate(defaults or {}, SessionFile, folder / "_")
     values = _given(shared) | _given(own) | {"tags": shared.tags | own.tags, "file": file or folder}
-    if not values.keys() & {"left", "right", "stereo"}:
+    if need_footage and not values.keys() & {"left", "right", "stereo"}:
         values |= _find_footage(folder)
     values.setdefault("name", folder.name)
     session = Session.model_construct(**values)
-    if problems := list(_problems(session)):
+    if problems := [*_problems(session), *(_footage_problems(session) if need_footage else ())]:
         raise InputError(session.file, *problems)
     return session
 
@@ -92,7 +95,6 @@ def _problems(session: Session) -> Iterator[str]:
         check_name(session.name)
     except ValueError as error:
         yield f"name: {error}; give a name in session.yaml"
-    yield from _footage_problems(session)
     if session.end is not None and session.end <= (session.start or 0):
         yield f"end: {session.end:g} s is not after the start"
     corrected = [(correction.view, correction.frame) for correction in session.corrections]
