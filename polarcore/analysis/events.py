@@ -98,7 +98,7 @@ def _steps(traces: Traces, eye: int) -> dict[str, np.ndarray]:
 
 
 def _unremarkable(steps: np.ndarray, least: float) -> float:
-    return max(least, 3 * _median(np.abs(steps)))
+    return max(least, 4.5 * _median(np.abs(steps)))  # three standard deviations, were the steps Gaussian
 
 
 def _blame(steps: dict[str, float], limits: dict[str, float]) -> tuple[Jump, ...]:

@@ -31,7 +31,7 @@ def write_report(store: Store, layers_of: LayerSource) -> None:
     summaries = [summarise(traces) for traces in results]
     # A session went as well as its best result: a baseline kept for comparison does not count against it.
     lead = min(range(len(results)), key=lambda index: summaries[index].concern)
-    labels = [
+    labels: list[dict[str, Any]] = [
         _label(store, traces, summary, layers_of) | {"colour": label_colour(index)}
         for index, (traces, summary) in enumerate(zip(results, summaries, strict=True))
     ]

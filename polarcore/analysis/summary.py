@@ -99,7 +99,7 @@ def _describe_events(events: list[Event]) -> str:
 
 
 def _describe_gaps(unenhanced: np.ndarray, status: np.ndarray) -> str:
-    frames = unenhanced.any(1)
+    frames = unenhanced[:, 0] | unenhanced[:, 1]
     if not frames.any():
         return ""
     start, stop = max(runs(frames), key=lambda run: run[1] - run[0])

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from polarcore.analysis.flicker import measure_flicker
 from polarcore.stages.blocks import Block, make_key, spans
 from polarcore.stages.job import Job
 from polarcore.store import layout
@@ -28,8 +29,6 @@ def run(job: Job) -> None:
 
 
 def measure_block(store: Store, label: str, start: int, stop: int) -> None:
-    from polarcore.analysis.flicker import measure_flicker
-
     first, group = max(start - HALO, 0), layout.result(label)
     present = store.read(layout.PAIRS, "source_index", first, stop) >= 0
     traces = measure_flicker(_patches(store, group, first, stop), _usable_outlines(store, group, first, stop), present)

@@ -5,6 +5,8 @@ from pathlib import Path
 
 from polarcore.analysis import folder as names
 from polarcore.analysis.events import find_events, write_events_csv
+from polarcore.analysis.player import write_source_clip
+from polarcore.analysis.report import write_report
 from polarcore.analysis.scores import known_scores
 from polarcore.analysis.traces import read_traces, write_traces_csv
 from polarcore.stages.blocks import Block, make_key
@@ -31,15 +33,12 @@ def run(job: Job) -> None:
 
 
 def write_page(store: Store) -> None:
-    from polarcore.analysis.report import write_report
     from polarcore.stages.layers import frame_layers
 
     write_report(store, frame_layers)
 
 
 def write_clip(store: Store, view: int) -> None:
-    from polarcore.analysis.player import write_source_clip
-
     write_source_clip(store, view, store.path.parent / names.SOURCE_CLIPS[view])
 
 
