@@ -8,7 +8,7 @@ import typer
 import polarcore
 from polarcore.errors import PolarcoreError
 
-from . import calibrate, check, process, report, schedule, study
+from . import annotate, calibrate, check, demo, process, report, schedule, score, simulate, study
 
 app = typer.Typer(
     help="Recover the eyes of people in polarized 3D glasses from filtered stereo video.",
@@ -16,11 +16,15 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+app.command()(demo.demo)
 app.command()(process.process)
 app.command()(schedule.schedule)
 app.command()(check.check)
+app.command()(annotate.annotate)
 app.command()(calibrate.calibrate)
 app.command()(report.report)
+app.command()(simulate.simulate)
+app.command()(score.score)
 app.add_typer(study.app, name="study")
 
 

@@ -1,0 +1,1 @@
+"""A local page for looking at the lenses' outlines and correcting them."""

@@ -147,4 +147,5 @@ class Sheet:
         corners = np.array(self.texels(np.array([left, right]), np.array([top, bottom]))).T
         box = Box.around(corners, 0, Box(0, 0, *self.shape[::-1]))
         edges = np.array(box) / self.density + [self.left, self.top, self.left, self.top]
-        return Sheet(*edges.tolist(), self.density), box  # type: ignore[call-arg]
+        left, top, right, bottom = edges.tolist()
+        return Sheet(left, top, right, bottom, self.density), box

@@ -17,7 +17,8 @@ from polarcore.simulate.pupils import find_pupils
 
 LONGEST_CLIP = 240  # frames kept, then played back and forth
 LIVING = (-70, -62, 70, 118)  # the part of a clip that plays; hair, body and background are its first frame's
-STEADY = (-55, -40, 55, 50)  # what a clip is held still by: brows, eyes and nose
+STEADY = Sheet(-55, -40, 55, 50, 0.8)  # what a clip is held still by: brows, eyes and nose
+SEARCHED = Sheet(-75, -60, 75, 70, 0.8)
 LEAST_SPAN = 16
 
 
@@ -96,15 +97,13 @@ def _held_still(
     first: np.ndarray, images: Iterator[np.ndarray], placing: np.ndarray, sheet: Sheet
 ) -> Iterator[np.ndarray]:
     """Each later frame, moved so that the upper face lies where it does in the first."""
-    steady = Sheet(*STEADY, 0.8)
-    search = Sheet(*(np.array(STEADY) + 20 * np.array([-1, -1, 1, 1])).tolist(), 0.8)  # type: ignore[call-arg]
-    template = cv2.cvtColor(_resampled(first, placing, steady), cv2.COLOR_RGB2GRAY)
-    unmoved = np.linalg.inv(_from_texels(search)) @ _from_texels(steady)
+    template = cv2.cvtColor(_resampled(first, placing, STEADY), cv2.COLOR_RGB2GRAY)
+    unmoved = np.linalg.inv(_from_texels(SEARCHED)) @ _from_texels(STEADY)
     for image in images:
-        grey = cv2.cvtColor(_resampled(image, placing, search), cv2.COLOR_RGB2GRAY)
+        grey = cv2.cvtColor(_resampled(image, placing, SEARCHED), cv2.COLOR_RGB2GRAY)
         try:
             _, warp = cv2.findTransformECC(template, grey, unmoved[:2].astype(np.float32), cv2.MOTION_EUCLIDEAN)
         except cv2.error:  # the face is lost, so the clip ends here
             return
-        placing = placing @ _from_texels(search) @ np.vstack([warp, (0, 0, 1)]) @ np.linalg.inv(_from_texels(steady))
+        placing = placing @ _from_texels(SEARCHED) @ np.vstack([warp, (0, 0, 1)]) @ np.linalg.inv(_from_texels(STEADY))
         yield _resampled(image, placing, sheet)

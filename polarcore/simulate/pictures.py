@@ -22,5 +22,4 @@ def read_picture(path: Path) -> np.ndarray:
     picture = cv2.cvtColor(picture, cv2.COLOR_BGR2RGB)
     if picture.dtype.kind == "f":
         return np.nan_to_num(picture).clip(0, 1e5).astype(np.float32)
-    white = np.iinfo(picture.dtype).max
-    return srgb_to_light(np.arange(white + 1) / white)[picture]
+    return srgb_to_light(picture / np.float32(256**picture.itemsize - 1))

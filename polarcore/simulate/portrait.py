@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from polarcore.simulate.geometry import Sheet
-from polarcore.simulate.paint import Canvas, oval, smooth, symmetric
+from polarcore.simulate.paint import Canvas, Points, oval, smooth, symmetric
 
 EYE_X = 31.5
 SKIN_TONES = np.array(
@@ -64,8 +64,9 @@ def draw_portrait(sheet: Sheet, looks: Looks, random: np.random.Generator) -> Ca
 
 def draw_hand(sheet: Sheet, looks: Looks, random: np.random.Generator) -> Canvas:
     canvas = Canvas(sheet)
-    fingers = [[(x, 10), (1.12 * x, tip)] for x, tip in ((-27, -52), (-9, -66), (9, -62), (26, -42))]
-    for finger in [*fingers, [(-25, 70), (-52, 40), (-60, 12)]]:
+    fingers: list[Points] = [[(x, 10), (1.12 * x, tip)] for x, tip in ((-27, -52), (-9, -66), (9, -62), (26, -42))]
+    thumb: Points = [(-25, 70), (-52, 40), (-60, 12)]
+    for finger in (*fingers, thumb):
         canvas.stroke([finger], 20, looks.shade(0.4))
         canvas.stroke([finger], 13, looks.skin, blur=1.5)
     palm = smooth(symmetric([(36, -8), (41, 20), (40, 70), (27, 100), (31, 200), (33, 400), (33, 400)]))

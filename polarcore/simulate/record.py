@@ -15,6 +15,7 @@ from polarcore.simulate.rig import Rig
 from polarcore.simulate.scene import Scene
 from polarcore.simulate.truth import describe_truth
 
+FILES = ("session.yaml", "left.mp4", "right.mp4", "truth/lenses.npz", "truth/left.mp4", "truth/right.mp4")
 CLICK_ERROR = 0.6  # pixels, before rounding
 CHART_ERROR = 0.015
 
@@ -23,9 +24,9 @@ def write_session(scene: Scene, folder: Path, progress: Callable[[int, int], Non
     """Render the footage, session.yaml and truth/ into `folder`. `progress` hears of frames done and due."""
     _check_free(folder)
     rig = Rig(scene)
-    write_text(folder / "truth" / "scene.json", scene.model_dump_json(indent=2) + "\n")
-    for stale in ("session.yaml", "truth/lenses.npz", "left.mp4", "right.mp4"):
+    for stale in FILES:
         (folder / stale).unlink(missing_ok=True)
+    write_text(folder / "truth" / "scene.json", _description(scene))
     for view in (0, 1):
         _record_view(rig, view, folder, progress)
     truth = describe_truth(rig)
@@ -33,6 +34,17 @@ def write_session(scene: Scene, folder: Path, progress: Callable[[int, int], Non
         np.savez_compressed(file, allow_pickle=False, **truth)
     write_text(folder / "session.yaml", _session_text(rig, truth["visible"][0].all()))
     return folder
+
+
+def holds_scene(folder: Path, scene: Scene) -> bool:
+    """Whether this very scene has been written there, and is still whole."""
+    description = folder / "truth" / "scene.json"
+    whole = all(path.is_file() for path in (description, *(folder / name for name in FILES)))
+    return whole and description.read_bytes() == _description(scene).encode()
+
+
+def _description(scene: Scene) -> str:
+    return scene.model_dump_json(indent=2) + "\n"
 
 
 def _check_free(folder: Path) -> None:

@@ -24,53 +24,53 @@ class Event(NamedTuple):
 class Scene(Typed):
     """A simulated capture. Lengths are in millimetres; docs/simulator.md explains each field."""
 
-    seed: int = Field(0, ge=0)
-    width: int = Field(1280, ge=64, le=4096, multiple_of=2)
-    height: int = Field(720, ge=64, le=4096, multiple_of=2)
-    frames: int = Field(60, ge=1, le=250_000)
-    fps: float = Field(30, ge=1, le=240)
-    lens_pixels: float | None = Field(None, ge=16, le=600)
+    seed: int = Field(default=0, ge=0)
+    width: int = Field(default=1280, ge=64, le=4096, multiple_of=2)
+    height: int = Field(default=720, ge=64, le=4096, multiple_of=2)
+    frames: int = Field(default=60, ge=1, le=250_000)
+    fps: float = Field(default=30, ge=1, le=240)
+    lens_pixels: float | None = Field(default=None, ge=16, le=600)
 
     face: RelativePath | None = None
     eyes: tuple[float, float, float, float] | None = None
     skin: Share | None = None
     lively: bool = True
-    motion: float = Field(1, ge=0, le=5)
-    head_turn: float = Field(4, ge=0, le=45)
+    motion: float = Field(default=1, ge=0, le=5)
+    head_turn: float = Field(default=4, ge=0, le=45)
     second_wearer: bool = False
     events: tuple[Event, ...] = ()
 
     room: RelativePath | None = None
     screen: bool = True
-    glare: float = Field(1, ge=0, le=20)
+    glare: float = Field(default=1, ge=0, le=20)
 
     glasses: bool = True
     lens: Literal["curved", "flat", "rippled"] = "curved"
     rim_shape: Literal["rounded", "round", "square", "aviator"] = "rounded"
     rim_colour: tuple[Share, Share, Share] = (0.11, 0.11, 0.12)
-    rim_width: float = Field(3.5, ge=0.5, le=7)
+    rim_width: float = Field(default=3.5, ge=0.5, le=7)
     markers: bool = True
 
     filters: bool = True
     swapped_filters: bool = False
     filter_cancelled: bool = False
-    leak: float = Field(0.02, ge=0, le=0.2)
-    exposure: float = Field(1, gt=0, le=8)
-    gain_mismatch: float = Field(0.03, ge=-0.5, le=0.5)
-    exposure_wander: float = Field(0, ge=0, le=0.5)
-    noise: float = Field(1, ge=0, le=10)
+    leak: float = Field(default=0.02, ge=0, le=0.2)
+    exposure: float = Field(default=1, gt=0, le=8)
+    gain_mismatch: float = Field(default=0.03, ge=-0.5, le=0.5)
+    exposure_wander: float = Field(default=0, ge=0, le=0.5)
+    noise: float = Field(default=1, ge=0, le=10)
     shutter: Share = 0.5
     contrast: Share = 0
-    sharpening: float = Field(0, ge=0, le=2)
+    sharpening: float = Field(default=0, ge=0, le=2)
 
-    shutter_offset: float = Field(0, ge=-1, le=1)
-    head_start: int = Field(0, ge=-10_000, le=10_000)
-    drift: float = Field(0, ge=-0.05, le=0.05)
-    drop_rate: float = Field(0, ge=0, le=0.5)
+    shutter_offset: float = Field(default=0, ge=-1, le=1)
+    head_start: int = Field(default=0, ge=-10_000, le=10_000)
+    drift: float = Field(default=0, ge=-0.05, le=0.05)
+    drop_rate: float = Field(default=0, ge=0, le=0.5)
     drops: tuple[tuple[Annotated[int, Field(ge=0, le=1)], int], ...] = ()
     timestamp_gaps: bool = True
 
-    crf: int = Field(18, ge=0, le=51)
+    crf: int = Field(default=18, ge=0, le=51)
     audio: bool = False
     outlines: bool = True
     calibration: bool = True

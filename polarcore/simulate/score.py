@@ -23,7 +23,7 @@ Tally = dict[str, list[float]]
 
 def score(session: Path, result: Path) -> dict[str, float]:
     """Score `result`'s left.mp4 and right.mp4. Frames with no partner, or with a lens out of sight, are left out."""
-    truth = _read_truth(session)
+    truth = read_truth(session)
     tally: Tally = defaultdict(list)
     for view, side in enumerate(SIDES):
         videos = [open_view(folder / f"{side}.mp4") for folder in (session, session / "truth", result)]
@@ -43,11 +43,11 @@ def scorable(truth: dict[str, np.ndarray]) -> np.ndarray:
     """Which (frame, view) count. A truth that says nothing of partners or visibility has them everywhere."""
     if "partner" not in truth:
         return np.ones(truth["outlines"].shape[:2], bool)
-    partner, visible = truth["partner"], truth["visible"].all(-1)
+    partner, visible = truth["partner"], truth["visible"].min(-1)
     return (partner >= 0) & visible & visible[partner, [1, 0]]
 
 
-def _read_truth(session: Path) -> dict[str, np.ndarray]:
+def read_truth(session: Path) -> dict[str, np.ndarray]:
     path = session / "truth" / "lenses.npz"
     if not path.is_file():
         raise InputError(session, "has no truth/lenses.npz; only a simulated session's folder can be scored")
@@ -110,7 +110,7 @@ class _Steadiness:
 
     def __init__(self, home: np.ndarray, window: Box) -> None:
         self.box = Box.around(home, 8, window.shifted(window))
-        self.home = home - np.float32(self.box[:2])
+        self.home = home - np.array(self.box[:2], np.float32)
         self.core = self.box.of(_core_and_hull(home, window.size[::-1])[0])
         self.previous: dict[int, np.ndarray] = {}
 

@@ -1,4 +1,4 @@
-"""What happens when: the shutters, the head, the eyes and the scripted events. Time is in frames of the scene's clock."""
+"""What happens when: shutters, head, eyes and scripted events. Time is in frames of the scene's clock."""
 
 import numpy as np
 

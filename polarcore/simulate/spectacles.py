@@ -69,8 +69,8 @@ class Spectacles:
         """`filter_sign` tells the two crossed filters apart, and is 0 for a bare camera."""
         origin, rays = camera.rays(grid.x, grid.y, pose)
         x, y = intersect(origin, rays, self.depth)
-        texels = [grid.fill(along) for along in self.sheet.texels(x, y)]
-        rim, glass = (cv2.remap(texture, *texels, cv2.INTER_LINEAR) for texture in (self._rim, self._glass))
+        columns, rows = map(grid.fill, self.sheet.texels(x, y))
+        rim, glass = (cv2.remap(texture, columns, rows, cv2.INTER_LINEAR) for texture in (self._rim, self._glass))
 
         rays, normals = _unit(rays), self._normals(x, y)
         cosine = -(rays * normals).sum(0)
@@ -103,8 +103,8 @@ class Spectacles:
         for lens, edge in enumerate(edges if self.scene.markers else []):
             for marker, down in MARKERS:
                 direction = np.array([2 * lens - 1, down]) / np.sqrt(2)
-                corner = edge[(edge @ direction).argmax()] + direction * max(width, 2.9)
-                frame.fill(oval(*corner, 2.7, 2.7), srgb_to_light(np.array(marker)))
+                x, y = edge[(edge @ direction).argmax()] + direction * max(width, 2.9)
+                frame.fill(oval(x, y, 2.7, 2.7), srgb_to_light(np.array(marker)))
         glass = np.dstack([_inside(self.sheet, edge) for edge in edges])
         return frame.pixels * (1 - glass.sum(-1, keepdims=True)), glass
 

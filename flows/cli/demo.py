@@ -1,0 +1,37 @@
+"""`polarcore demo`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from .bar import progress_bar
+
+
+def demo(
+    out: Annotated[Path, typer.Option("--out", metavar="DIR", help="Folder for it all.", file_okay=False)] = Path(
+        "demo"
+    ),
+) -> None:
+    """Simulate a capture, process it, and write a before-and-after picture."""
+    from polarcore.simulate.demo import SCENE, write_before_and_after
+    from polarcore.simulate.record import holds_scene, write_session
+    from polarcore.stages.options import Options
+    from polarcore.stages.remake import remake_reports
+
+    from ..local import process_here
+
+    out = out.expanduser()
+    session, results = out / "simulated", out / "results"
+    if not holds_scene(session, SCENE):
+        typer.echo(f"Simulating {SCENE.frames / SCENE.fps:g} seconds of footage in {session}")
+        with progress_bar("Simulating") as progress:
+            write_session(SCENE, session, progress)
+    options = Options.parse("temporal")
+    (outcome,) = process_here([session], results, options)
+    if outcome.error or outcome.folder is None:
+        raise typer.Exit(1)
+    index = remake_reports(results)
+    picture = out / "before-after.png"
+    write_before_and_after(session, outcome.folder / options.label, picture)
+    typer.echo(f"Before and after: {picture}\nVideos: {outcome.folder / options.label}\nReport: {index}")

@@ -1,0 +1,78 @@
+import cv2
+import numpy as np
+import pytest
+import rigs
+from fastapi.testclient import TestClient
+
+from polarcore.annotate.server import create_app
+from polarcore.errors import InputError
+
+
+def client_for(folder):
+    return TestClient(create_app(folder), base_url="http://127.0.0.1")
+
+
+def true_change(view, frame, shift=0):
+    return {"view": view, "frame": frame, "lenses": (rigs.truth()["outlines"][frame, view] + shift).tolist()}
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return rigs.session_copy(tmp_path / "take")
+
+
+def test_frames_and_outlines_come_in_any_order(folder):
+    client, clip = client_for(folder), rigs.clip()
+    for frame in (20, 3, 4, 23, 0):
+        picture = client.get(f"/views/1/frames/{frame}").content
+        image = cv2.imdecode(np.frombuffer(picture, np.uint8), cv2.IMREAD_COLOR_RGB)
+        assert np.square(clip.images[:, 1] - image.astype(np.float32)).mean((1, 2, 3)).argmin() == frame
+        outlines = np.array(client.get(f"/views/1/frames/{frame}/outlines").json())
+        assert np.abs(outlines.mean(1) - clip.outlines[frame, 1].mean(1)).max() < 1.5
+    assert {client.get(f"/views/{place}").status_code for place in ("2/frames/0", "0/frames/24", "0/frames/-1")} == {
+        404
+    }
+
+
+@pytest.mark.parametrize(
+    ("change", "status", "cause"),
+    [
+        ({"shift": 400}, 409, "outside"),
+        ({"frame": 24}, 409, "only 24 frames"),
+        ({"lenses": [[[1, 1]] * 4] * 2}, 422, "encloses"),
+    ],
+)
+def test_outlines_that_do_not_fit_are_refused(folder, change, status, cause):
+    before = (folder / "session.yaml").read_bytes()
+    sent = true_change(0, 3, **change) if "shift" in change else true_change(0, 3) | change
+    response = client_for(folder).patch("/session", json=[sent])
+    assert (response.status_code, cause in response.text) == (status, True)
+    assert (folder / "session.yaml").read_bytes() == before
+
+
+@pytest.mark.parametrize("header", [{"Origin": "http://example.invalid"}, {"Host": "example.invalid"}])
+def test_other_sites_cannot_save(folder, header):
+    assert client_for(folder).patch("/session", json=[true_change(0, 3)], headers=header).is_client_error
+    assert "corrections" not in (folder / "session.yaml").read_text()
+
+
+def test_an_edit_made_meanwhile_survives_a_save(folder):
+    client = client_for(folder)
+    with (folder / "session.yaml").open("a") as file:
+        file.write("name: renamed\n")
+    assert client.patch("/session", json=[true_change(0, 3)]).json()["name"] == "renamed"
+
+
+def test_outlines_outside_the_frame_can_be_put_right(folder):
+    wrong, right = true_change(0, 0, 400)["lenses"], true_change(1, 0)["lenses"]
+    (folder / "session.yaml").write_text(f"lenses:\n  left: {wrong}\n  right: {right}\n")
+    client = client_for(folder)
+    assert "outside" in client.get("/session").json()["problems"][0]
+    saved = client.patch("/session", json=[true_change(0, 0)]).json()
+    assert (saved["found"], saved["problems"]) == (True, [])
+
+
+def test_footage_that_cannot_be_shown_is_refused_at_once(folder):
+    (folder / "right.mp4").write_bytes(b"")
+    with pytest.raises(InputError, match=r"right\.mp4"):
+        create_app(folder)
