@@ -1,0 +1,81 @@
+"""`polarcore check`."""
+
+import tempfile
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from .options import KeepFrames, Method, MethodOption
+
+if TYPE_CHECKING:
+    from polarcore.stages.check import Checkup
+
+
+def check(
+    sessions: Annotated[
+        list[Path],
+        typer.Argument(
+            metavar="SESSION...", help="Session files or folders, folders of sessions, or manifests.", readable=False
+        ),
+    ],
+    out: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="DIR",
+            help="Where the results will go: it is checked too, and gets the previews. Default: a temporary folder.",
+            file_okay=False,
+        ),
+    ] = None,
+    method: MethodOption = Method.temporal,
+    keep_frames: KeepFrames = False,
+) -> None:
+    """Look at sessions without processing them: problems, what is detected, a preview, time and disk space."""
+    from polarcore.stages.check import check_sessions, space_problem
+    from polarcore.stages.options import Options
+
+    folder = out.expanduser() if out else Path(tempfile.mkdtemp(prefix="polarcore-check-"))
+    folder.mkdir(parents=True, exist_ok=True)
+    checkups = []
+    for checkup in check_sessions(sessions, folder, Options.parse(str(method), keep_frames=keep_frames)):
+        checkups.append(checkup)
+        typer.echo(_describe(checkup))
+    ready = [checkup for checkup in checkups if not checkup.problems]
+    if len(checkups) > 1:
+        typer.echo(f"{len(ready)} of {len(checkups)} sessions are ready" + (f": {_cost(ready)}." if ready else "."))
+    if problem := out and space_problem(ready, folder):
+        typer.echo(f"Problem: {problem}")
+    if not out and not any(folder.iterdir()):
+        folder.rmdir()
+    if problem or len(ready) < len(checkups):
+        raise typer.Exit(1)
+
+
+def _describe(checkup: "Checkup") -> str:
+    count = len(checkup.problems)
+    rows = [("Problem", problem) for problem in checkup.problems]
+    rows += [("Warning", warning) for warning in checkup.warnings]
+    rows += checkup.facts.items()
+    rows += [("Expect", _cost([checkup]))] if checkup.forecast else []
+    rows += [("Preview", str(checkup.preview))] if checkup.preview else []
+    verdict = f"{count} problem{'s' * (count > 1)}" if count else "ready"
+    return f"{checkup.name}: {verdict}\n" + "".join(f"  {label:<12} {text}\n" for label, text in rows)
+
+
+def _cost(checkups: "list[Checkup]") -> str:
+    from dask.system import CPU_COUNT
+    from rich.filesize import decimal
+
+    from polarcore.stages.forecast import wall_seconds
+
+    forecasts = [checkup.forecast for checkup in checkups if checkup.forecast]
+    seconds = wall_seconds(sum(forecast.cpu_seconds for forecast in forecasts), CPU_COUNT)
+    time = (
+        f"{seconds:.0f} s"
+        if seconds < 100
+        else f"{seconds / 60:.0f} min"
+        if seconds < 6000
+        else f"{seconds / 3600:.1f} h"
+    )
+    size = decimal(sum(forecast.disk_bytes for forecast in forecasts), precision=1)
+    return f"about {time} on {CPU_COUNT} core{'s' * (CPU_COUNT > 1)}, and {size} of disk"
