@@ -2,7 +2,6 @@
 
 import logging
 import os
-from logging.handlers import RotatingFileHandler
 from pathlib import Path
 
 NO_TELEMETRY = {
@@ -32,9 +31,9 @@ def log_to(file: Path) -> None:
             logger.removeHandler(handler)
             handler.close()
         logger.propagate = True
-    handler = RotatingFileHandler(
-        file, maxBytes=_MAX_LOG_BYTES, backupCount=1, encoding="utf-8", errors="backslashreplace"
-    )
+    if file.exists() and file.stat().st_size > _MAX_LOG_BYTES:
+        file.replace(file.with_name(f".{file.name}.old"))
+    handler = logging.FileHandler(file, encoding="utf-8", errors="backslashreplace")
     handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(name)s: %(message)s"))
     logging.getLogger().addHandler(handler)
     logging.getLogger("polarcore").setLevel(logging.INFO)

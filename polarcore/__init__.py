@@ -6,12 +6,30 @@ from typing import TYPE_CHECKING, Any
 from polarcore.errors import InputError, PolarcoreError
 
 if TYPE_CHECKING:
+    from polarcore.analysis.collect import traces_dataset, traces_table
     from polarcore.api import open_results, process
+    from polarcore.stages.figures import comparison_figure
     from polarcore.stages.pair_of_frames import enhance_pair
 
-__all__ = ["InputError", "PolarcoreError", "enhance_pair", "open_results", "process"]
+__all__ = [
+    "InputError",
+    "PolarcoreError",
+    "comparison_figure",
+    "enhance_pair",
+    "open_results",
+    "process",
+    "traces_dataset",
+    "traces_table",
+]
 
-_HOMES = {"enhance_pair": "stages.pair_of_frames", "open_results": "api", "process": "api"}
+_HOMES = {
+    "comparison_figure": "stages.figures",
+    "enhance_pair": "stages.pair_of_frames",
+    "open_results": "api",
+    "process": "api",
+    "traces_dataset": "analysis.collect",
+    "traces_table": "analysis.collect",
+}
 
 
 def __getattr__(name: str) -> Any:

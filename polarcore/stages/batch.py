@@ -17,6 +17,7 @@ from polarcore.session.batch import Entry
 from polarcore.session.load import SESSION_FILES, load_session
 from polarcore.stages.folders import record_failure
 from polarcore.stages.job import Job
+from polarcore.stages.kept import open_session
 from polarcore.stages.options import Options
 from polarcore.stages.pipeline import make_job, run_stage
 from polarcore.stages.progress import Progress
@@ -92,14 +93,13 @@ class Batch:
 
     def _admit(self, entry: Entry) -> Status | None:
         """Claim a session. Returns the status to record if it is refused."""
-        name = _provisional_name(entry.path)
         try:
-            session = load_session(entry.path, entry.defaults)
-            name = session.name
-            job = make_job(session, self.out, self.options)
+            session, views = open_session(entry.path, entry.defaults, self.out)
+            job = make_job(session, self.out, self.options, views)
             self._check_name_is_new(job)
             run = SessionRun(job)
         except Exception as error:
+            name = _name_of_faulty(entry.path)
             message = explain(error, entry.path, self.out / name)
             self._report(Outcome(name, "failed", error=message))
             is_typo = entry.defaults is None and not entry.path.exists()
@@ -145,8 +145,10 @@ class Batch:
                 self.progress.say(f"The index in {self.out} could not be written: {error.strerror}")
 
 
-def _provisional_name(path: Path) -> str:
-    """What to call a session whose file cannot be read."""
+def _name_of_faulty(path: Path) -> str:
+    """A session's name, or the one that it would have by default if its file cannot be read."""
+    with suppress(InputError, OSError):
+        return load_session(path, need_footage=False).name
     if path.is_dir():
         return path.name
     return path.parent.name if path.name.lower() in SESSION_FILES else path.stem

@@ -1,5 +1,6 @@
 """Running blocks on Dask: on workers of our own, or on a cluster that shares the file system."""
 
+import logging
 import queue
 import threading
 import time
@@ -128,6 +129,7 @@ def open_cluster(
 
 @contextmanager
 def _local_cluster(count: int, log_file: Path) -> Iterator[Cluster]:
+    logging.getLogger("distributed").setLevel(logging.WARNING)
     loopback: dict[str, Any] = {"host": LOOPBACK, "dashboard_address": f"{LOOPBACK}:0"}
     with (
         closing(LocalWorkers(count, log_file)) as workers,

@@ -4,6 +4,7 @@ import importlib
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from polarcore.media.view import View
 from polarcore.session.load import load_session
 from polarcore.session.schema import Session
 from polarcore.session.views import open_views
@@ -13,12 +14,10 @@ from polarcore.stages.options import Options, Stereo
 STAGES = ("survey", "ingest", "track", "pair", "estimate", "enhance", "measure", "export", "report")
 
 
-def make_job(session: Session, out: Path, options: Options) -> Job:
-    """Check the footage and return the session's job. Nothing is written yet."""
-    folder = out.absolute() / session.name
-    return Job(
-        session, open_views(session), folder, options.settings, options.label, options.keep_frames, options.stereo
-    )
+def make_job(session: Session, out: Path, options: Options, views: tuple[View, View] | None = None) -> Job:
+    """The session's job, with its footage opened and checked unless `views` are given. Nothing is written yet."""
+    views, folder = views or open_views(session), out.absolute() / session.name
+    return Job(session, views, folder, options.settings, options.label, options.keep_frames, options.stereo)
 
 
 def describe_in_store(job: Job) -> None:

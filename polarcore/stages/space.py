@@ -5,11 +5,12 @@ import shutil
 from polarcore.errors import InputError
 from polarcore.stages.job import Job
 
-# Bytes stored for each pixel of source footage. They are on the low side, since a refusal that was wrong cannot
-# be overridden, while a disk that fills up later is an error from which the same command recovers.
-_WINDOWS = 0.08
-_WHOLE_FRAMES = 0.5
-_RESULTS = 0.08
+# Typical bytes written for each pixel of source footage.
+_WINDOWS = 0.07
+_WHOLE_FRAMES = 0.8
+_RESULTS = 0.12
+_BENEFIT_OF_DOUBT = 0.6
+"""A wrong refusal cannot be overridden, while the same command recovers from a disk that fills up later."""
 _RESERVE = 16_000_000
 
 
@@ -26,10 +27,10 @@ def needed_bytes(job: Job) -> int:
 def check_space(job: Job) -> None:
     """Raise if the disk is clearly too small."""
     needed, free = needed_bytes(job), shutil.disk_usage(job.folder).free
-    if needed > free:
+    if needed * _BENEFIT_OF_DOUBT > free:
         raise InputError(
             job.folder,
-            f"not enough disk space: this session needs at least {needed / 1e6:,.0f} MB more, and "
+            f"not enough disk space: this session needs about {needed / 1e6:,.0f} MB more, and "
             f"{free / 1e6:,.0f} MB are free. Make room and run the same command again",
         )
 

@@ -8,6 +8,7 @@ pipe closes, which the operating system does however the run ends.
 import asyncio
 import gc
 import importlib
+import logging
 import multiprocessing
 import os
 import signal
@@ -131,6 +132,7 @@ def _work(address: str) -> None:
         async with Worker(address, nthreads=1, memory_limit=0, **local) as worker:
             await worker.finished()
 
+    logging.getLogger("distributed").setLevel(logging.WARNING)
     threading.Thread(target=_end_with_keeper, daemon=True).start()
     with dask.config.set(QUIET_DASK):
         asyncio.run(serve())

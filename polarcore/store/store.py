@@ -14,6 +14,7 @@ from zarr.codecs import BloscCodec
 from polarcore.errors import InputError
 from polarcore.files import remove_folder
 from polarcore.store import layout, ledger
+from polarcore.store.chunks import Chunks
 
 if TYPE_CHECKING:
     import xarray
@@ -57,40 +58,26 @@ class Store:
     def write(self, group: str, start: int, **arrays: ArrayLike) -> None:
         """Write frames from `start` on. They must fill whole chunks, since two writers in one chunk lose frames."""
         for name, given in arrays.items():
-            array = self._open(group, name)
-            values = np.asarray(given, dtype=array.dtype)
-            stop, chunk = start + len(values), array.chunks[0]
-            if values.shape[1:] != array.shape[1:] or stop > array.shape[0]:
-                raise ValueError(f"{group}/{name} has shape {array.shape}: {values.shape} does not fit at {start}")
-            if start % chunk or (stop % chunk and stop != array.shape[0]):
-                raise ValueError(f"frames {start} to {stop} are not whole chunks of {group}/{name} ({chunk} frames)")
-            array[start:stop] = values
-            ledger.note_files(self.path / group / name / _METADATA, *self._chunk_files(group, name, array, start, stop))
+            chunks = self._chunks(group, name)
+            values = np.asarray(given, dtype=chunks.dtype)
+            stop = start + len(values)
+            chunks.check_write(start, values.shape)
+            # Zarr leaves out chunks of zeros by default, which would look like lost ones.
+            zarr.open_array(chunks.folder, mode="r+").with_config({"write_empty_chunks": True})[start:stop] = values
+            ledger.note_files(chunks.folder / _METADATA, *chunks.files(start, stop))
 
     def read(self, group: str, name: str, start: int = 0, stop: int | None = None) -> np.ndarray:
         """Read frames `start` to `stop`, cut off at the array's end. A missing chunk is an error, never zeros."""
-        array = self._open(group, name)
-        start, stop, _ = slice(start, stop).indices(array.shape[0])
-        for file in self._chunk_files(group, name, array, start, stop):
-            if not file.exists():
-                raise InputError(file, "this chunk of the store is missing. Run `polarcore process` again to remake it")
-        try:
-            return np.asarray(array[start:stop])
-        except (RuntimeError, ValueError) as error:
-            cause = f"frames {start} to {stop} are damaged ({error}). Delete this folder and process the session again"
-            raise InputError(self.path / group / name, cause) from error
+        return self._chunks(group, name).read(start, stop)
 
     def check_chunks(self, group: str) -> None:
         """Raise unless every array of the group has all its chunks."""
         for name in self.names(group):
-            array = self._open(group, name)
-            for file in self._chunk_files(group, name, array, 0, array.shape[0]):
-                if not file.exists():
-                    raise InputError(file, "this chunk of the store is missing. Run `polarcore process` again")
+            self._chunks(group, name).check()
 
     def shape(self, group: str, name: str) -> tuple[int, ...]:
         """A variable's shape, frames first."""
-        return self._open(group, name).shape
+        return self._chunks(group, name).shape
 
     def names(self, group: str) -> list[str]:
         """The variables that the group has, in the layout's order."""
@@ -169,19 +156,10 @@ class Store:
             attributes={"units": variable.units, "long_name": variable.description},
         )
 
-    def _open(self, group: str, name: str) -> zarr.Array:
-        path = self.path / group / name
-        if not (path / _METADATA).exists():
+    def _chunks(self, group: str, name: str) -> Chunks:
+        if not (metadata := self._metadata(self.path / group / name)):
             raise InputError(self.path, f"{group}/{name} is missing. Run `polarcore process` to make it")
-        # Zarr leaves out chunks of zeros by default, which would look like lost ones.
-        return zarr.open_array(path, mode="r+").with_config({"write_empty_chunks": True})
-
-    def _chunk_files(self, group: str, name: str, array: zarr.Array, start: int, stop: int) -> list[Path]:
-        if stop <= start or not array.size:
-            return []
-        folder, chunk, rest = self.path / group / name, array.chunks[0], (0,) * (array.ndim - 1)
-        indices = range(start // chunk, (stop - 1) // chunk + 1)
-        return [folder / array.metadata.encode_chunk_key((index, *rest)) for index in indices]
+        return Chunks.described_by(metadata, self.path / group / name)
 
     @staticmethod
     def _metadata(node: Path) -> dict[str, Any]:

@@ -1,0 +1,78 @@
+import pytest
+
+from polarcore.errors import InputError
+from polarcore.session.batch import find_sessions, require_sessions
+from polarcore.session.load import load_session
+
+T_G = "[[0.5, 0, 0], [0, 0.5, 0], [0, 0, 0.5]]"
+
+
+def make(root, files):
+    for name, text in files.items():
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_bytes(text if isinstance(text, bytes) else text.encode())
+
+
+def pair(folder):
+    return {f"{folder}/left.mp4": "", f"{folder}/right.mp4": ""}
+
+
+def found(root, entries):
+    return [str(entry.path.relative_to(root)) for entry in entries]
+
+
+def test_a_folder_is_searched_down_to_its_sessions(tmp_path):
+    make(tmp_path, pair("day 1/zoë") | pair("day 1/zoë/truth") | pair(".trash/old") | {"b/session.yaml": "oops"})
+    make(tmp_path, {"c.yaml": "stereo: c.mp4", "rig.yaml": "left:\n  t_g: 1", "notes/todo.txt": ""})
+    make(tmp_path, {"misnamed/cam1.mp4": "", "half/left.mp4": ""})
+    (tmp_path / "day 1" / "up").symlink_to(tmp_path)
+    assert found(tmp_path, find_sessions(tmp_path)) == ["b", "c.yaml", "day 1/zoë", "half", "misnamed"]
+
+
+def test_results_are_not_taken_for_sessions(tmp_path):
+    make(tmp_path, pair("a") | pair("out/a/temporal") | pair("older/a/paper") | {"older/a/session.zarr/zarr.json": ""})
+    assert found(tmp_path, find_sessions(tmp_path, skip=tmp_path / "out")) == ["a"]
+
+
+def test_a_session_named_twice_counts_once(tmp_path):
+    make(tmp_path, pair("a") | {"a/session.yaml": ""})
+    (tmp_path / "link").symlink_to(tmp_path / "a")
+    assert len(require_sessions([tmp_path / "a", tmp_path / "a/session.yaml", tmp_path / "link", tmp_path])) == 1
+
+
+def test_a_typed_folder_without_sessions_is_kept_to_fail(tmp_path):
+    assert find_sessions(tmp_path) == []
+    assert [entry.path for entry in require_sessions([tmp_path])] == [tmp_path]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_manifest_shares_defaults_that_a_session_can_override(tmp_path, encoding):
+    text = "Defaults:\r\n  calibration: rig.yaml\r\n  tags: {room: lab}\r\nsessions:\r\n - ../a\r\n - ..\\b\r\n - gone\r\n"
+    make(tmp_path, pair("a") | pair("b") | {"b/session.yaml": "tags: {room: hall}"})
+    make(tmp_path, {"lists/all.yaml": text.encode(encoding), "lists/rig.yaml": f"t_g: {T_G}"})
+    entries = find_sessions(tmp_path / "lists/all.yaml")
+    assert found(tmp_path, entries) == ["a", "b", "lists/gone"]
+    a, b = (load_session(entry.path, entry.defaults) for entry in entries[:2])
+    assert (a.tags, b.tags) == ({"room": "lab"}, {"room": "hall"})
+    assert b.calibration.for_view(0).t_g[0][0] == 0.5
+
+
+def test_a_manifest_in_a_folder_covers_the_sessions_beside_it(tmp_path):
+    make(tmp_path, pair("a") | {"manifest.yaml": "defaults: {fps: 25}"})
+    (entry,) = find_sessions(tmp_path)
+    assert (entry.path.name, entry.defaults.fps) == ("a", 25)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("sesions: [a]", "did you mean 'sessions'"),
+        ("defaults: {name: x}", "name cannot be shared"),
+        ("defaults: {calibration: nowhere.yaml}", "nowhere.yaml"),
+        ("sessions: [manifest.yaml]", "is a manifest"),
+    ],
+)
+def test_a_faulty_manifest_is_named_with_its_cause(tmp_path, text, cause):
+    make(tmp_path, {"manifest.yaml": text})
+    with pytest.raises(InputError, match=f"manifest.yaml.*{cause}"):
+        find_sessions(tmp_path)
