@@ -27,7 +27,7 @@ class Scene(Typed):
     seed: int = Field(default=0, ge=0)
     width: int = Field(default=1280, ge=64, le=4096, multiple_of=2)
     height: int = Field(default=720, ge=64, le=4096, multiple_of=2)
-    frames: int = Field(default=60, ge=1, le=250_000)
+    frames: int = Field(default=60, ge=1, le=120_000)
     fps: float = Field(default=30, ge=1, le=240)
     lens_pixels: float | None = Field(default=None, ge=16, le=600)
 

@@ -23,8 +23,8 @@ MARKERS = (((0.15, 0.78, 0.25), -1), ((0.16, 0.33, 0.9), 1))  # green above and 
 class Sample(NamedTuple):
     """What the glasses put into each pixel of a box."""
 
-    rim: np.ndarray  # linear RGB and coverage, premultiplied
-    glass: np.ndarray  # each lens's coverage
+    rim: np.ndarray  # linear RGB, premultiplied
+    cover: np.ndarray  # the shares of the pixel under one lens, the other, and the rim
     reflection: np.ndarray
 
 
@@ -41,7 +41,7 @@ class Spectacles:
         ripples = np.stack([waves * np.cos(headings), waves * np.sin(headings), random.uniform(0, 7, 5)], 1)
         self.ripples = ripples.tolist() if scene.lens == "rippled" else []
         self.sheet = Sheet(-76, -34, 76, 38, density)
-        self._rim, self._glass = self._draw()
+        self._rim, self._cover = self._draw()
 
     def edge(self, lens: int, count: int = POINTS) -> np.ndarray:
         """The edge of the glass, clockwise on screen from its right-hand side."""
@@ -66,11 +66,10 @@ class Spectacles:
         return Box.around(camera.project(pose.to_room(self.sheet.corners(-self.gap, 12 - self.gap))), 2, camera.frame)
 
     def trace(self, grid: RayGrid, camera: Camera, pose: Pose, room: Room, filter_sign: int) -> Sample:
-        """`filter_sign` tells the two crossed filters apart, and is 0 for a bare camera."""
         origin, rays = camera.rays(grid.x, grid.y, pose)
         x, y = intersect(origin, rays, self.depth)
         columns, rows = map(grid.fill, self.sheet.texels(x, y))
-        rim, glass = (cv2.remap(texture, columns, rows, cv2.INTER_LINEAR) for texture in (self._rim, self._glass))
+        rim, cover = (cv2.remap(texture, columns, rows, cv2.INTER_LINEAR) for texture in (self._rim, self._cover))
 
         rays, normals = _unit(rays), self._normals(x, y)
         cosine = -(rays * normals).sum(0)
@@ -82,8 +81,8 @@ class Spectacles:
         share = _reflectance(rays, normals, cosine, filter_sign)[..., None] * (
             1 + filter_sign * room.polarisation(bounced)
         )
-        cover = cv2.cvtColor(glass[..., 0] + glass[..., 1], cv2.COLOR_GRAY2RGB)
-        return Sample(rim, glass, room.seen_along(grid, points, bounced) * grid.fill(share) * cover)
+        glass = cv2.cvtColor(cover[..., 0] + cover[..., 1], cv2.COLOR_GRAY2RGB)
+        return Sample(rim, cover, room.seen_along(grid, points, bounced) * grid.fill(share) * glass)
 
     def _normals(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
         slope_x = np.sign(x) * ((np.abs(x) - LENS_X) / self.radius + self.wrap)
@@ -106,7 +105,8 @@ class Spectacles:
                 x, y = edge[(edge @ direction).argmax()] + direction * max(width, 2.9)
                 frame.fill(oval(x, y, 2.7, 2.7), srgb_to_light(np.array(marker)))
         glass = np.dstack([_inside(self.sheet, edge) for edge in edges])
-        return frame.pixels * (1 - glass.sum(-1, keepdims=True)), glass
+        rim = frame.pixels * (1 - glass.sum(-1, keepdims=True))
+        return rim[..., :3].copy(), np.dstack([glass, rim[..., 3]])
 
 
 def _inside(sheet: Sheet, edge: np.ndarray) -> np.ndarray:

@@ -10,7 +10,7 @@ PARTNER_WITHIN = 0.55  # frames; a little over a half, so that shutters half a f
 
 
 def describe_truth(rig: Rig) -> dict[str, np.ndarray]:
-    script = rig.scripts[0]
+    script = rig.script
     return {
         "outlines": rig.outlines,
         "see_through": np.array(rig.see_through),
@@ -39,7 +39,7 @@ def _visible(rig: Rig, view: int, index: int) -> np.ndarray:
     time, outlines, camera = rig.times[index, view], rig.outlines[index, view], rig.cameras[view]
     visible = ((outlines >= 0) & (outlines <= np.array(camera.frame.size) - 1)).all((1, 2))
     visible &= rig.scene.glasses and rig.head_pose(time).rotation[2, 2] > np.cos(WIDEST_TURN)
-    if hand := rig.hand(time):
+    if hand := rig.cast.hand(time):
         texels = hand.texels(camera, outlines[..., 0], outlines[..., 1])
         visible &= ~cv2.remap(hand.picture, *texels, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)[..., 3].any(1)
     return visible

@@ -76,3 +76,12 @@ def test_footage_that_cannot_be_shown_is_refused_at_once(folder):
     (folder / "right.mp4").write_bytes(b"")
     with pytest.raises(InputError, match=r"right\.mp4"):
         create_app(folder)
+
+
+def test_rough_outlines_are_enough_for_a_rim_that_hardly_shows(tmp_path):
+    faint = {"rim_width": 0.5, "skin": 1, "exposure": 0.3, "noise": 4, "markers": False, "outlines": False, "frames": 4}
+    client, truth = client_for(rigs.session_copy(tmp_path / "take", **faint)), rigs.truth(**faint)["outlines"]
+    changes = [{"view": view, "frame": 2, "lenses": truth[2, view, :, ::2].round().tolist()} for view in (0, 1)]
+    assert client.patch("/session", json=changes).json()["found"]
+    outlines = np.array(client.get("/views/0/frames/2/outlines").json())
+    assert np.abs(outlines.mean(1) - truth[2, 0].mean(1)).max() < 2

@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import av
 import numpy as np
@@ -13,6 +14,7 @@ from polarcore.media.view import open_view
 from polarcore.session.load import load_session
 from polarcore.simulate.record import holds_scene, write_session
 from polarcore.simulate.request import requested_scene
+from polarcore.simulate.scene import Scene
 
 TINY = ["--frames", "2", "--set", "width=160", "--set", "Height=120"]
 
@@ -82,3 +84,8 @@ def test_the_command_repeats_a_session_from_its_scene_file(tmp_path):
 def test_a_bad_option_is_named(override, cause):
     with pytest.raises(PolarcoreError, match=cause):
         requested_scene(None, [override])
+
+
+def test_the_manual_explains_every_option():
+    manual = (Path(__file__).parents[2] / "docs" / "simulator.md").read_text(encoding="utf-8")
+    assert [name for name in Scene.model_fields if f"`{name}`" not in manual] == []

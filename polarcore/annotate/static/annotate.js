@@ -131,7 +131,7 @@ class View {
     const { sketches } = this.panel;
     if (this.#loading) return ["Looking…", ""];
     if (this.shown === null) return ["No picture", "bad"];
-    if (sketches) return [`Drag a box across the ${sketches.length ? "other" : "first"} lens's glass`, "warn"];
+    if (sketches) return [`Drag across lens ${sketches.length + 1} of 2`, "warn"];
     if (drawn) return drawn.unsaved ? ["Not saved", "warn"] : ["In the session file", "good"];
     return this.detected ? ["Detected", "good"] : ["No lenses found", "bad"];
   }
