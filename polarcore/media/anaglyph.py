@@ -22,14 +22,3 @@ def anaglyph(left: np.ndarray, right: np.ndarray, transfer: str = "srgb") -> np.
     table = curve.to_light(np.linspace(0, 1, 256))
     light = cv2.transform(cv2.LUT(left, table), _DUBOIS[:, :3]) + cv2.transform(cv2.LUT(right, table), _DUBOIS[:, 3:])
     return cv2.convertScaleAbs(curve.to_code(light), alpha=255)
-
-
-def face_offset(outlines: np.ndarray) -> np.ndarray:
-    """How far (x, y) the glasses sit in the right view from where they are in the left, typically, in pixels.
-
-    `outlines` is (frame, view, lens, point, xy), with NaN where there are none. Moving the right view back by this
-    removes the vertical offset and puts the face at the screen's depth.
-    """
-    offsets = (outlines[:, 1] - outlines[:, 0]).mean(axis=(1, 2))
-    offsets = offsets[np.isfinite(offsets).all(axis=1)]
-    return np.median(offsets, axis=0) if len(offsets) else np.zeros(2)

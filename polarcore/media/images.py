@@ -50,7 +50,7 @@ def open_images(path: Path, fps: float) -> ImageFiles:
         np.arange(len(files)) * rate.denominator, np.ones(len(files)), Fraction(1, rate.numerator), rate.denominator
     )
     stats = [(stat.st_size, stat.st_mtime_ns) for stat in map(Path.stat, files[1:])]
-    fingerprint = f"{zlib.crc32(first):08x}-{zlib.crc32(repr((stats, fps)).encode()):08x}-{len(files)}"
+    fingerprint = f"{zlib.crc32(first.data):08x}-{zlib.crc32(repr((stats, fps)).encode()):08x}-{len(files)}"
     return ImageFiles(path, first.shape[1], first.shape[0], PixelFormat.rgb(8 * first.itemsize), timing, fingerprint)
 
 

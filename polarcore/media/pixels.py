@@ -8,6 +8,7 @@ import numba
 import numpy as np
 
 Planes = tuple[np.ndarray, ...]
+Real = float | np.float32
 
 # The weights of red and blue in luma.
 _LUMA_WEIGHTS = {"bt709": (0.2126, 0.0722), "bt601": (0.299, 0.114), "bt2020": (0.2627, 0.0593)}
@@ -68,7 +69,7 @@ def crop(planes: Planes, format: PixelFormat, x: int, y: int, width: int, height
 def to_rgb(planes: Planes, format: PixelFormat) -> np.ndarray:
     """Float32 (height, width, 3) code values, nominally 0..1 and not clipped."""
     rgb = np.empty((*planes[0].shape, 3), np.float32)
-    y, u, v = (np.require(plane, requirements="CW") for plane in planes)
+    y, u, v = (np.require(plane, requirements=["C", "W"]) for plane in planes)
     _to_rgb(y, u, v, format.subsampling, np.array(format.siting), format.decoding().astype(np.float32), rgb)
     return rgb
 
@@ -105,7 +106,7 @@ def pad_to_even(image: np.ndarray) -> np.ndarray:
 
 
 @numba.njit(cache=True, inline="always")
-def to_byte(value: float) -> np.uint8:
+def to_byte(value: Real) -> np.uint8:
     return np.uint8(np.int32(min(max(value + np.float32(0.5), np.float32(0)), np.float32(255))))
 
 
@@ -118,7 +119,7 @@ def _quantise(values: np.ndarray) -> np.ndarray:
 
 
 @numba.njit(cache=True, inline="always")
-def _cubic(position: float) -> tuple[int, float, float, float, float]:
+def _cubic(position: float) -> tuple[int, np.float32, np.float32, np.float32, np.float32]:
     """The sample below a position, and the Catmull-Rom weights of it, the one before and the two after."""
     below = int(np.floor(position))
     t = position - below
@@ -213,5 +214,5 @@ def affine_row(matrix: np.ndarray, row: int) -> tuple[float, float, float, float
 
 
 @numba.njit(cache=True, inline="always")
-def affine(row: tuple[float, float, float, float], a: float, b: float, c: float) -> float:
+def affine(row: tuple[float, float, float, float], a: Real, b: Real, c: Real) -> Real:
     return row[0] * a + row[1] * b + row[2] * c + row[3]

@@ -3,6 +3,7 @@
 import re
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import av
 import numpy as np
@@ -68,13 +69,14 @@ def upright_planes(frame: av.VideoFrame, turns: int) -> Planes:
     """Arrays on the decoder's own memory, which later frames are predicted from, so they are read-only."""
     frame = planar(frame)
     dtype = np.uint8 if frame.format.components[0].bits <= 8 else np.uint16
-    planes = [_as_array(plane, np.dtype(dtype)) for plane in frame.planes[:3]]
+    planes = [as_array(plane, dtype) for plane in frame.planes[:3]]
+    for plane in planes:
+        plane.flags.writeable = False
     if frame.format.is_rgb:
         planes = [planes[2], planes[0], planes[1]]
     return tuple(np.ascontiguousarray(np.rot90(plane, turns)) if turns else plane for plane in planes)
 
 
-def _as_array(plane: av.video.plane.VideoPlane, dtype: np.dtype) -> np.ndarray:
-    array = np.frombuffer(plane, dtype).reshape(plane.height, -1)[:, : plane.width]
-    array.flags.writeable = False
-    return array
+def as_array(plane: Any, dtype: type) -> np.ndarray:
+    """A frame's plane, without a copy."""
+    return np.frombuffer(plane, dtype).reshape(plane.height, -1)[:, : plane.width]

@@ -167,7 +167,7 @@ def _index(path: Path) -> tuple[Timing, str]:
     limits.check_length(path, len(ticks), timing.seconds[-1])
     if declared - end > max(5 / timing.fps, min(0.05 * declared, 1.0)):
         raise InputError(path, f"it is cut off: it declares {declared:.1f} s but ends after {end:.1f} s")
-    return timing, f"{checksum:08x}-{zlib.crc32(timing.seconds):08x}-{len(ticks)}"
+    return timing, f"{checksum:08x}-{zlib.crc32(timing.seconds.data):08x}-{len(ticks)}"
 
 
 def _declared_seconds(container: InputContainer, stream: av.VideoStream) -> float:

@@ -14,7 +14,7 @@ from av.container import OutputContainer
 
 from polarcore.files import atomic
 from polarcore.media.pixels import Planes, to_output_planes
-from polarcore.media.tags import TRANSFER_CODES
+from polarcore.media.tags import TRANSFER_CODES, as_array
 
 _TIME_BASE = Fraction(1, 120_000)  # holds 24, 25, 30 and 60 frames a second and their NTSC rates exactly
 
@@ -47,11 +47,11 @@ class VideoWriter:
         threads: int = 1,
     ) -> None:
         self._rate, self._count = Fraction(fps).limit_denominator(1001), 0
+        # Without cpu-independent, x264 gives a slightly different file each time on processors with AVX-512.
+        options = {"crf": str(crf), "preset": preset, "x264-params": "cpu-independent=1"}
         with ExitStack() as stack:
             self._container = stack.enter_context(create_mp4(Path(path)))
-            self._stream = self._container.add_stream(
-                "libx264", self._rate, options={"crf": str(crf), "preset": preset}
-            )
+            self._stream = self._container.add_stream("libx264", self._rate, options=options)
             encoder = self._stream.codec_context
             encoder.width, encoder.height, encoder.pix_fmt = width + width % 2, height + height % 2, "yuv420p"
             encoder.time_base = self._stream.time_base = _TIME_BASE
@@ -75,7 +75,7 @@ class VideoWriter:
         """Add even-sized planes in the default `PixelFormat`."""
         frame = av.VideoFrame(planes[0].shape[1], planes[0].shape[0], "yuv420p")
         for target, plane in zip(frame.planes, planes, strict=True):
-            np.frombuffer(target, np.uint8).reshape(target.height, -1)[:, : target.width] = plane
+            as_array(target, np.uint8)[:] = plane
         frame.time_base = _TIME_BASE
         frame.pts = round((self._count / self._rate if time is None else time) / _TIME_BASE)
         self._count += 1

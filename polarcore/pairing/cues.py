@@ -8,7 +8,7 @@ import numpy as np
 
 _TAPS = np.arange(-3, 4)
 _SLOPE = _TAPS * np.exp(-0.5 * (_TAPS / 1.5) ** 2)
-_SLOPE /= _SLOPE @ _TAPS
+_SLOPE = _SLOPE / (_SLOPE @ _TAPS)
 
 
 def glasses_pose(outlines: np.ndarray, usable: np.ndarray) -> np.ndarray:
@@ -49,13 +49,17 @@ class Cue:
         share = np.where((span < 3.5) & (share > -1e-6) & (share < 1 + 1e-6), share, np.nan)[..., None]
         return values[after - 1] * (1 - share) + values[after] * share
 
-    def speed(self) -> Cue:
-        """The smoothed change per frame, on whole frames. Unlike position, it does not depend on the viewpoint."""
+    def speed(self, believable: float = 0.03) -> Cue:
+        """The smoothed change per frame, on whole frames. Unlike position, it does not depend on the viewpoint.
+
+        The fastest few frames are held back, though not below `believable`, so that one slip of the tracker cannot
+        outweigh a clip.
+        """
         grid = np.arange(np.ceil(self.times[0] - 1e-6), self.times[-1] + 1e-6)
         if len(grid) < len(_TAPS):
             return Cue(self.times, np.full_like(self.values, np.nan))
         windows = np.lib.stride_tricks.sliding_window_view(self.at(grid), len(_TAPS), axis=0)
-        return Cue(grid[3:-3], _tame(windows @ _SLOPE))
+        return Cue(grid[3:-3], _tame(windows @ _SLOPE, believable))
 
     def speed_noise(self) -> float:
         """How much `speed` would vary from this signal's jitter alone."""
@@ -66,10 +70,9 @@ class Cue:
         return float(np.linalg.norm(jitter) * np.linalg.norm(_SLOPE))
 
 
-def _tame(speeds: np.ndarray) -> np.ndarray:
-    """Limit the fastest few, so that one slip of the tracker cannot outweigh a clip."""
+def _tame(speeds: np.ndarray, believable: float) -> np.ndarray:
     size = np.linalg.norm(speeds, axis=1, keepdims=True)
     if not (size > 0).any():
         return speeds
-    limit = 3 * np.quantile(size[size > 0], 0.9)
+    limit = max(3 * np.quantile(size[size > 0], 0.9), believable)
     return speeds * (limit / np.maximum(size, limit))

@@ -69,7 +69,7 @@ def _measure(poses: tuple[Cue, ...], lights: tuple[Cue, Cue], fps: float) -> tup
     anchor = find_anchor(left, moving_windows(right, least))
     if anchor and not anchor.rivals:
         return _followed(left, right, anchor, least), ()
-    left_light, right_light = (cue.speed() for cue in lights)
+    left_light, right_light = (cue.speed(believable=10) for cue in lights)
     lit = find_anchor(left_light, moving_windows(right_light, LEAST_BRIGHTENING))
     if anchor:
         lags = np.array([anchor.lag, *anchor.rivals])
@@ -134,7 +134,7 @@ def _mend_slips(
     if not anchor or anchor.rivals or not any(lost):
         return None
     new_lags = _followed(left, right, anchor, least)
-    if _disagreement(mended, new_lags) > 0.5 * _disagreement(poses, lags):
+    if _disagreement(mended, new_lags) > 0.7 * _disagreement(poses, lags):
         return None
     note = (
         f"About {lost[0]} frames of the left view and {lost[1]} of the right were dropped with no gap in the "
@@ -144,6 +144,7 @@ def _mend_slips(
 
 
 def _disagreement(poses: tuple[Cue, ...], lags: Lags) -> float:
+    """The mismatch under the fitted clock, without the sideways channel, whose parallax no clock removes."""
     offset, drift = fit_line(lags)
     left, right = (cue.speed() for cue in poses)
-    return mismatch(left.at(right.times * (1 + drift) + offset), right.values)
+    return mismatch(left.at(right.times * (1 + drift) + offset)[:, 1:], right.values[:, 1:])

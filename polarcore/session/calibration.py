@@ -36,16 +36,20 @@ Response = Annotated[list[float], Field(min_length=2, max_length=65536), AfterVa
 class CameraCalibration(Typed):
     """What is known of one camera. Anything left out is estimated from the footage."""
 
-    t_g: Matrix | None = Field(None, description="What the camera's filter passes: 3x3, on linear RGB columns.")
-    t_b: Matrix | None = Field(None, description="What a lens passes on top of that: 3x3, on linear RGB columns.")
-    response: Response | None = Field(None, description="Linear light at evenly spaced code values from 0 to 1.")
+    t_g: Matrix | None = Field(default=None, description="What the camera's filter passes: 3x3, on linear RGB columns.")
+    t_b: Matrix | None = Field(
+        default=None, description="What a lens passes on top of that: 3x3, on linear RGB columns."
+    )
+    response: Response | None = Field(
+        default=None, description="Linear light at evenly spaced code values from 0 to 1."
+    )
 
 
 class Calibration(CameraCalibration):
     """Values for both cameras, and any that differ for one."""
 
-    left: CameraCalibration | None = Field(None, description="Values for the left camera alone.")
-    right: CameraCalibration | None = Field(None, description="Values for the right camera alone.")
+    left: CameraCalibration | None = Field(default=None, description="Values for the left camera alone.")
+    right: CameraCalibration | None = Field(default=None, description="Values for the right camera alone.")
 
     def for_view(self, view: int) -> CameraCalibration:
         own = (self.left, self.right)[view] or CameraCalibration()

@@ -10,7 +10,7 @@ from typing import Any
 from polarcore.errors import InputError
 from polarcore.media.kinds import IMAGE_SUFFIXES, VIDEO_SUFFIXES
 from polarcore.session.schema import SIDES, Session, SessionFile, check_name
-from polarcore.session.typed import read_model, validate
+from polarcore.session.typed import read_yaml, validate
 
 SESSION_FILES = ("session.yaml", "session.yml")
 
@@ -26,9 +26,9 @@ def load_session(
     path = Path(os.path.abspath(path))  # noqa: PTH100 (unlike resolve, it keeps a link's name and folder)
     file = _session_file(path)
     folder = file.parent if file else path
-    own = read_model(file, SessionFile) if file else SessionFile()
+    own = validate(read_yaml(file), SessionFile, file, need_footage=need_footage) if file else SessionFile()
     shared = defaults if isinstance(defaults, SessionFile) else validate(defaults or {}, SessionFile, folder / "_")
-    values = _given(shared) | _given(own) | {"tags": shared.tags | own.tags, "file": file or folder}
+    values: dict[str, Any] = _given(shared) | _given(own) | {"tags": shared.tags | own.tags, "file": file or folder}
     if need_footage and not values.keys() & {"left", "right", "stereo"}:
         values |= _find_footage(folder)
     values.setdefault("name", folder.name)
@@ -90,7 +90,7 @@ def _find_footage(folder: Path) -> dict[str, Path]:
 
 
 def _problems(session: Session) -> Iterator[str]:
-    """What is wrong between keys, or between a key and the disk."""
+    """What is wrong between keys."""
     try:
         check_name(session.name)
     except ValueError as error:
@@ -109,8 +109,5 @@ def _footage_problems(session: Session) -> Iterator[str]:
         yield "layout: missing; stereo needs side-by-side or top-bottom"
     elif not session.stereo:
         yield from (f"{side}: missing" for side in SIDES if getattr(session, side) is None)
-    for key in ("stereo", *SIDES):
-        if (source := getattr(session, key)) and not os.path.exists(source):  # noqa: PTH110 (this one never raises)
-            yield f"{key}: no such file or folder: {source}"
     if session.fps is None and any(map(os.path.isdir, session.sources)):
         yield "fps: missing; folders of images need their frame rate in session.yaml, such as 'fps: 30'"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
@@ -28,6 +29,12 @@ def check_name(name: str) -> str:
     if name.lower() in ("index.html", "index.csv"):
         raise ValueError(f"{name!r} is taken by the index of the results")
     return name
+
+
+def _check_exists(path: Path, info: ValidationInfo) -> Path:
+    if (info.context or {}).get("need_footage") and not os.path.exists(path):  # noqa: PTH110 (it never raises)
+        raise ValueError(f"no such file or folder: {path}")
+    return path
 
 
 def _side(value: Any) -> Any:
@@ -88,6 +95,7 @@ def _calibration(value: Any, info: ValidationInfo) -> Any:
         raise ValueError(f"{error.path}: {'; '.join(error.causes)}") from None
 
 
+Footage = Annotated[RelativePath, AfterValidator(_check_exists)]
 Side = Annotated[int, BeforeValidator(_side, json_schema_input_type=Literal["left", "right", 0, 1])]
 Outline = Annotated[list[tuple[float, float]], Field(min_length=4, max_length=1000), AfterValidator(_check_outline)]
 OutlinePair = Annotated[tuple[Outline, Outline], AfterValidator(_left_lens_first)]
@@ -122,21 +130,37 @@ class Correction(Typed):
 class SessionFile(Typed):
     """A polarcore session file. Only the footage is required; paths are relative to the file."""
 
-    name: Annotated[str, AfterValidator(check_name)] | None = Field(None, description="Names the results' folder.")
-    left: RelativePath | None = Field(None, description="The left camera's video, still or folder of images.")
-    right: RelativePath | None = Field(None, description="The right camera's video, still or folder of images.")
-    stereo: RelativePath | None = Field(None, description="Both views in one source, in place of left and right.")
-    layout: Layout | None = Field(None, description="How `stereo` is stacked. The left or top half is the left view.")
-    fps: float | None = Field(None, ge=0.01, le=1000, description="The frame rate of image folders.")
-    start: Time | None = Field(None, description="Skip what comes before this time in the left view, in seconds.")
-    end: Time | None = Field(None, description="Skip what comes from this time on in the left view, in seconds.")
-    offset: float | None = Field(None, description="Seconds by which the right camera started after the left.")
-    drift: float | None = Field(None, ge=-0.05, le=0.05, description="Seconds by which `offset` grows each second.")
-    tags: Tags = Field({}, description="Free labels that the index groups sessions by.")
-    see_through: SeeThrough | None = Field(None, description="For each camera, the image side of its clear lens.")
-    calibration: CalibrationOrFile | None = Field(None, description="The filters' matrices, or a file that holds them.")
-    lenses: Lenses | None = Field(None, description="First-frame outlines. Left out, the lenses are found.")
-    corrections: list[Correction] = Field([], description="Outlines at later frames, as `polarcore annotate` saves.")
+    name: Annotated[str, AfterValidator(check_name)] | None = Field(
+        default=None, description="Names the results' folder."
+    )
+    left: Footage | None = Field(default=None, description="The left camera's video, still or folder of images.")
+    right: Footage | None = Field(default=None, description="The right camera's video, still or folder of images.")
+    stereo: Footage | None = Field(default=None, description="Both views in one source, in place of left and right.")
+    layout: Layout | None = Field(
+        default=None, description="How `stereo` is stacked. The left or top half is the left view."
+    )
+    fps: float | None = Field(default=None, ge=0.01, le=1000, description="The frame rate of image folders.")
+    start: Time | None = Field(
+        default=None, description="Skip what comes before this time in the left view, in seconds."
+    )
+    end: Time | None = Field(
+        default=None, description="Skip what comes from this time on in the left view, in seconds."
+    )
+    offset: float | None = Field(default=None, description="Seconds by which the right camera started after the left.")
+    drift: float | None = Field(
+        default=None, ge=-0.05, le=0.05, description="Seconds by which `offset` grows each second."
+    )
+    tags: Tags = Field(default={}, description="Free labels that the index groups sessions by.")
+    see_through: SeeThrough | None = Field(
+        default=None, description="For each camera, the image side of its clear lens."
+    )
+    calibration: CalibrationOrFile | None = Field(
+        default=None, description="The filters' matrices, or a file that holds them."
+    )
+    lenses: Lenses | None = Field(default=None, description="First-frame outlines. Left out, the lenses are found.")
+    corrections: list[Correction] = Field(
+        default=[], description="Outlines at later frames, as `polarcore annotate` saves."
+    )
 
 
 class Session(SessionFile):

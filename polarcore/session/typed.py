@@ -23,7 +23,7 @@ from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
 from polarcore.errors import InputError
 
-MAX_BYTES = 4_000_000
+MAX_BYTES = 2_000_000
 MAX_PROBLEMS = 20
 _NOTHING = ("", "~", "null", None)
 
@@ -47,7 +47,7 @@ class Typed(BaseModel):
                 problems.append(_problem((str(typed),), f"unknown key; {suggest(key, cls.model_fields)}"))
             elif key in known:
                 problems.append(_problem((key,), "given twice"))
-            elif not (isinstance(value, str | None) and value in _NOTHING):
+            elif not (isinstance(value, str | None) and value in _NOTHING) or (key, value) == ("name", "null"):
                 known[key] = value
         try:
             model = handler(known)
@@ -101,13 +101,24 @@ def read_yaml(path: Path) -> dict[str, Any]:
         raise InputError(path, "not a YAML text file; save it as UTF-8") from error
     if not isinstance(data, dict | None):
         raise InputError(path, "expected lines of 'key: value', with a space after the colon")
+    if _expands_too_far(data):
+        raise InputError(path, "its aliases repeat more values than the limit for a YAML file")
     return data or {}
 
 
-def validate(data: Mapping[str, Any], model: type[Model], path: Path) -> Model:
+def _expands_too_far(data: Any) -> bool:
+    waiting, count = [data], 0
+    while waiting and count <= MAX_BYTES:
+        if isinstance(value := waiting.pop(), dict | list):
+            waiting += value.values() if isinstance(value, dict) else value
+            count += len(value)
+    return count > MAX_BYTES
+
+
+def validate(data: Mapping[str, Any], model: type[Model], path: Path, **context: Any) -> Model:
     """Check data that came from the file at `path`, which relative paths start from and errors name."""
     try:
-        return model.model_validate(data, context={"folder": path.absolute().parent})
+        return model.model_validate(data, context={"folder": path.absolute().parent, **context})
     except ValidationError as error:
         causes = [_describe(detail) for detail in error.errors()]
         if len(causes) > MAX_PROBLEMS:

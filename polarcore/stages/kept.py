@@ -3,23 +3,28 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass
 from fractions import Fraction
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
+from polarcore.errors import InputError
 from polarcore.files import write_text
 from polarcore.media.join import save_sound
 from polarcore.media.pixels import PixelFormat, Planes
 from polarcore.media.source import Sound, Source
 from polarcore.media.timing import Timing
 from polarcore.media.view import View
+from polarcore.session.load import load_session
+from polarcore.session.schema import Session, SessionFile
+from polarcore.session.views import open_views
 from polarcore.stages.blocks import Block, make_key
 from polarcore.stages.job import Job
 from polarcore.store import layout, ledger
-from polarcore.store.store import Store
+from polarcore.store.store import STORE_NAME, Store
 
 VERSION = 1
 
@@ -62,6 +67,28 @@ def kept_views(store: Store) -> tuple[View, View] | None:
     if all(_file(store, number, ".json").exists() for number in (0, 1)):
         return _load(store, 0), _load(store, 1)
     return None
+
+
+def open_session(
+    path: Path, defaults: Mapping[str, Any] | SessionFile | None, out: Path
+) -> tuple[Session, tuple[View, View]]:
+    """A session and its views. Where its footage is gone but its store under `out` kept the frames, those serve."""
+    try:
+        session = load_session(path, defaults)
+    except InputError as error:
+        try:
+            session = load_session(path, defaults, need_footage=False)
+        except InputError:
+            raise error from None
+        store = Store(out / session.name / STORE_NAME)
+        views = kept_views(store)
+        # The same name is not enough: the store must have been made from these very paths.
+        if not views or store.attrs()["session"]["file"] != str(session.file):
+            raise
+        if not set(session.sources) <= {view.path for view in views}:
+            raise
+        return session, views
+    return session, open_views(session)
 
 
 def _file(store: Store, view: int, suffix: str) -> Path:

@@ -19,7 +19,7 @@ from polarcore.settings import parse_settings
 from polarcore.stages import export, pair
 from polarcore.stages.delivery import delivered_frames
 from polarcore.stages.job import Job
-from polarcore.stages.kept import kept_views
+from polarcore.stages.kept import open_session
 from polarcore.store import layout
 
 SRGB = Curve.named("srgb")
@@ -31,7 +31,14 @@ def prepare(folder, keys="", starts=(0, 0), sides=(0, 1), **options):
     """A paired job whose label brightens each frame and pastes one plain square."""
     (folder / "session.yaml").write_text(keys)
     session = load_session(folder)
-    job = Job(session, open_views(session), folder / "out", parse_settings("reversal", ["crf=8"]), "test", **options)
+    job = Job(
+        session,
+        open_views(session),
+        folder / "out" / session.name,
+        parse_settings("reversal", ["crf=8"]),
+        "test",
+        **options,
+    )
     job.store.set_attrs(session=session.model_dump(mode="json"))
     for number, view in enumerate(job.views):
         fill_source(job, number, head_pose(view.timestamps + starts[number], sides[number]))
@@ -215,11 +222,14 @@ def test_kept_frames_and_audio_stand_in_for_the_source(tmp_path):
     for path in tmp_path.glob("*.mp4"):
         path.unlink()
     shutil.rmtree(job.folder / "test")
-    export.run(replace(job, views=kept_views(job.store)))
+    session, views = open_session(tmp_path, None, tmp_path / "out")
+    export.run(replace(job, session=session, views=views))
     after = played(job.folder / "test" / "left.mp4")
     assert np.array_equal(after[0], before[0])
     assert np.array_equal(after[1], before[1])
     assert click_time(job.folder / "test" / "left.mp4") == pytest.approx(0.5, abs=0.003)
+    with pytest.raises(InputError, match="no left view"):
+        open_session(tmp_path, None, tmp_path / "elsewhere")
 
 
 def test_delivered_frames_in_a_box_need_the_unchanged_source(tmp_path):
