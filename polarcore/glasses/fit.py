@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from polarcore.glasses.edges import RimColour, measure_edges
@@ -60,6 +61,10 @@ def fit_pose(
     return Fit(pose, information, colour, weight[: len(terms)].reshape(seen.weight.shape) / _WORTH)
 
 
+def best_fit(*fits: Fit) -> Fit:
+    return max(fits, key=lambda fit: fit.weight.mean())
+
+
 def _marker_equations(rim: Rim, picture: Picture, pose: np.ndarray) -> tuple[np.ndarray, ...]:
     """A marker fixes both axes, so it is two edges at right angles."""
     terms = pose_terms(rim.markers)
@@ -77,7 +82,7 @@ def _solve(
     for tolerance in (6 * noise, 3 * noise, 2 * noise):
         trusted = slopes.T * (weight / (1 + (left / tolerance) ** 2) ** 2 / noise**2)
         information = trusted @ slopes + prior
-        change = np.linalg.solve(information, trusted @ offset + pull)
+        change = cv2.solve(information, (trusted @ offset + pull)[:, None], flags=cv2.DECOMP_CHOLESKY)[1][:, 0]
         left = offset - slopes @ change
     return pose + change.reshape(TERMS, 2), information, weight / (1 + (left / (2.5 * noise)) ** 4)
 

@@ -10,10 +10,11 @@ import cv2
 import numpy as np
 
 from polarcore.glasses.edges import RimColour
-from polarcore.glasses.fit import WIDE, Fit, fit_pose
+from polarcore.glasses.fit import NEAR, WIDE, Fit, best_fit, fit_pose
 from polarcore.glasses.orientation import agreement_near, orientation_field
 from polarcore.glasses.picture import Shot
-from polarcore.glasses.rim import TERMS, Rim, size_of
+from polarcore.glasses.rim import TERMS, Rim, plain_pose, pose_from_outlines, size_of
+from polarcore.glasses.sketch import sketch_rim
 from polarcore.glasses.wearers import locate
 
 SIZE, REACH = 24, 8
@@ -46,6 +47,10 @@ class Target:
         """For each lens, whether the fit has found it."""
         return fit.support > np.maximum(0.55 * self.support, 0.2)
 
+    def shown_well(self, fit: Fit) -> bool:
+        """Whether the fit is too good to be worth another try."""
+        return bool((fit.support > 0.85 * self.support).all())
+
     def could_be(self, pose: np.ndarray) -> bool:
         distances = np.linalg.norm(np.concatenate([[self.pose], self.others])[:, 0] - pose[0], axis=1)
         return bool(distances.argmin() == 0)
@@ -62,12 +67,35 @@ def find_target(rim: Rim, target: Target, shot: Shot) -> Fit | None:
     return max((fit for fit in fits if target.could_be(fit.pose)), key=lambda fit: fit.weight.mean(), default=None)
 
 
+def refit(
+    rim: Rim,
+    target: Target,
+    shot: Shot,
+    pose: np.ndarray,
+    colour: RimColour | None = None,
+    blur: float = 0,
+    *,
+    thorough: bool = False,
+) -> Fit:
+    """Fit from a rough pose, reaching further until the rim shows well. `thorough` adds a slow last resort."""
+    picture = shot.around(pose)
+    fit = fit_pose(rim, picture, pose, NEAR, colour, blur)
+    if not target.shown_well(fit):
+        fit = best_fit(fit, fit_pose(rim, picture, pose, WIDE, colour or fit.colour, blur))
+    if thorough and not target.shown_well(fit):
+        sketch = sketch_rim(shot.grey(), pose - plain_pose(shot.origin, 0, 0))
+        start = pose_from_outlines(rim, sketch.rim.outlines(sketch.pose) + shot.origin)
+        fit = best_fit(fit, fit_pose(rim, picture, start, NEAR, None, blur))
+    return fit
+
+
 class Follower:
     """Takes consecutive frames a few at a time. Each is followed by a shift; the last is checked against the rim."""
 
     def __init__(self, rim: Rim, target: Target) -> None:
         self.rim, self.target = rim, target
         self.pose = target.pose
+        self.velocity = np.zeros(2)
         self.colour: RimColour | None = None
         self.found = self.started = False
 
@@ -77,7 +105,9 @@ class Follower:
             self.started, self.found = True, self._search(shots[0]) or self._check(shots[0]).any()
         poses, present = [], np.full(len(shots), self.found)
         for k, shot in enumerate(shots):
-            self.pose = seeds[k] if k in seeds else self._shift(shot, self.pose)
+            moved = self._shift(shot, self.pose, self.velocity)
+            self.velocity = moved[0] - self.pose[0]
+            self.pose = seeds.get(k, moved)
             poses.append(self.pose)
         shown = self._check(shots[-1])
         if not shown.all() and not seeds and self._search(shots[-1]):
@@ -89,19 +119,21 @@ class Follower:
 
     def _follow_back(self, shots: Sequence[Shot], poses: list[np.ndarray], until_met: bool) -> None:
         """Cover the frames between the glasses' return and the search that noticed it."""
-        pose = self.pose
+        pose, velocity = self.pose, np.zeros(2)
         for k in reversed(range(len(shots) - 1)):
-            pose = self._shift(shots[k], pose)
+            later, pose = pose, self._shift(shots[k], pose, velocity)
+            velocity = pose[0] - later[0]
             if until_met and self.target.shown(self._fit(shots[k], poses[k])).all():
                 return
             poses[k] = pose
 
-    def _shift(self, shot: Shot, pose: np.ndarray) -> np.ndarray:
-        size = size_of(pose)
+    def _shift(self, shot: Shot, pose: np.ndarray, velocity: np.ndarray) -> np.ndarray:
+        """The pose moved onto the best match near where it is heading, or left alone if there is none."""
+        size, lead = size_of(pose), 0.7 * velocity
         shrink = max(1, round(size / SIZE))
-        part = shot.window(pose[0], (3.2 * size, 2 * size))
+        part = shot.window(pose[0] + lead, (3 * size, 1.8 * size))
         field = orientation_field(part.grey(shrink))
-        middle = self.rim.terms[:, :, ::2].mean(axis=0) @ pose
+        middle = self.rim.terms[:, :, ::2].mean(axis=0) @ pose + lead
         scores = cv2.blur(agreement_near(field, (middle - part.origin + 0.5) / shrink - 0.5, REACH), (2, 2))
         _, best, _, (x, y) = cv2.minMaxLoc(scores)
         moved = pose.copy()
@@ -109,11 +141,11 @@ class Follower:
             near = np.maximum(scores[max(y - 1, 0) : y + 2, max(x - 1, 0) : x + 2] - 0.7 * best, 0)
             rows, columns = np.indices(near.shape)
             peak = np.array([(near * columns).sum(), (near * rows).sum()]) / near.sum() + (max(x - 1, 0), max(y - 1, 0))
-            moved[0] += (peak - REACH - 0.5) * shrink  # An even blur moves the peak by half a pixel.
+            moved[0] += lead + (peak - REACH - 0.5) * shrink  # An even blur moves the peak by half a pixel.
         return moved
 
     def _fit(self, shot: Shot, pose: np.ndarray) -> Fit:
-        return fit_pose(self.rim, shot.around(pose), pose, WIDE, self.colour)
+        return refit(self.rim, self.target, shot, pose, self.colour)
 
     def _check(self, shot: Shot) -> np.ndarray:
         fit = self._fit(shot, self.pose)
@@ -124,5 +156,5 @@ class Follower:
 
     def _search(self, shot: Shot) -> bool:
         if fit := find_target(self.rim, self.target, shot):
-            self.pose, self.colour = fit.pose, fit.colour
+            self.pose, self.colour, self.velocity = fit.pose, fit.colour, np.zeros(2)
         return fit is not None

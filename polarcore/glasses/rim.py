@@ -1,9 +1,9 @@
 """The glasses as a rigid shape, and the pose that places that shape in a picture.
 
 The shape lives in its own coordinates: the origin is midway between the lenses, x runs from lens 0 to lens 1, and
-the lenses' far ends are at x = -1 and 1. The lenses mirror each other. A pose is a (7, 2) matrix on the terms of `pose_terms`. Its first three
-rows are an affine map. The others hold perspective, as a homography would, and the wrap of the lenses around the
-face, which a homography cannot.
+the lenses, which mirror each other, end at x = -1 and 1. A pose is a (7, 2) matrix on the terms of `pose_terms`. Its
+first three rows are an affine map. The others hold perspective, as a homography would, and also what a homography
+cannot: the wrap of the glasses around the face and the dome of each lens.
 """
 
 from __future__ import annotations
@@ -22,8 +22,12 @@ Outlines = Sequence[ArrayLike] | np.ndarray
 RAYS = 64
 """Points on each lens at which the rim is measured. Every second one is a point of the outline."""
 TERMS = 7
-BENDING = np.array([[0.03, 0.015], [0.007, 0.007], [0.012, 0.008], [0.012, 0.006]])
+LENS_OFFSET = 0.56
+"""From the bridge to a lens's centre, in usual glasses."""
+BENDING = np.array([[0.03, 0.012], [0.005, 0.012], [0.003, 0.005], [0.05, 0.02]])
 """Usual sizes of a pose's four non-affine rows, as shares of the glasses' size."""
+TURNED = 0.68
+"""Foreshortening, across or down, past which the head counts as turned away: about 47 degrees."""
 MIRRORED = (RAYS // 2 - np.arange(RAYS)) % RAYS
 """For each ray of one lens, its mirror image on the other."""
 
@@ -76,7 +80,8 @@ class Rim:
 
 def pose_terms(points: np.ndarray) -> np.ndarray:
     x, y = points[..., 0], points[..., 1]
-    return np.stack([np.ones_like(x), x, y, x * x, x * y, y * y, np.abs(x) - x * x], axis=-1)
+    dome = (np.abs(x) - LENS_OFFSET) ** 2 + y * y - 0.15
+    return np.stack([np.ones_like(x), x, y, x * x, x * y, y * y, dome], axis=-1)
 
 
 def plain_pose(centre: ArrayLike, size: float, roll: float) -> np.ndarray:
@@ -91,8 +96,8 @@ def size_of(pose: np.ndarray) -> float:
     return float(np.hypot(*pose[1]))
 
 
-def roll_of(pose: np.ndarray) -> float:
-    return float(np.arctan2(pose[1, 1], pose[1, 0]))
+def faces_camera(pose: np.ndarray) -> bool:
+    return bool(TURNED < size_of(pose) / np.hypot(*pose[2]) < 1 / TURNED)
 
 
 def outward_normals(loops: np.ndarray) -> np.ndarray:

@@ -9,13 +9,11 @@ import cv2
 import numpy as np
 
 from polarcore.glasses.orientation import agreement, orientation_field
-from polarcore.glasses.rim import plain_pose, size_of
+from polarcore.glasses.rim import LENS_OFFSET, plain_pose, size_of
 
 SIZE = 22.0
 """Each level of the search is scaled so that the glasses sought have this size, in pixels."""
 SIZE_STEP = 1.13
-LENS_OFFSET = 0.55
-"""From the bridge to a lens's centre, in usual glasses."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,9 +82,7 @@ def _best_pairs(rings: np.ndarray, offset: float, count: int) -> Iterator[tuple[
     strength = rings.ravel()[peaks]
     place = peaks % rings.shape[1] + 1j * (peaks // rings.shape[1])
     span = place[None] - place[:, None]
-    first, second = np.nonzero(
-        (np.abs(np.abs(span) / (2 * offset) - 1.02) < 0.14) & (span.real > 1.6 * np.abs(span.imag))
-    )
+    first, second = np.nonzero((np.abs(np.abs(span) / (2 * offset) - 1) < 0.14) & (span.real > 1.6 * np.abs(span.imag)))
     score = (strength[first] + strength[second] + 2 * np.minimum(strength[first], strength[second])) / 4
     for k in np.argsort(-score, kind="stable")[:count]:
         centre = (place[first[k]] + place[second[k]]) / 2

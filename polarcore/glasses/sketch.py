@@ -57,7 +57,7 @@ def sketch_rim(grey: np.ndarray, pose: np.ndarray) -> Sketch:
     genes, score = _climb(lambda genes: _band_score(field, genes), rough, spread, 14, random)
     middle, normal, width = (part[0] for part in _outline(genes[None]))
     inner = middle - normal * width / 2
-    lenses = pose_terms(np.stack([inner.real, inner.imag], axis=-1)) @ pose
+    lenses = pose_terms(np.stack([inner.real, inner.imag], axis=-1))[..., :3] @ pose[:3]
     return Sketch(score, *rim_from_outlines(lenses, width.item() * 2 / np.ptp(inner.real)))
 
 

@@ -7,7 +7,7 @@ from scipy.linalg import solveh_banded
 
 from polarcore.glasses.rim import TERMS
 
-ACCELERATION = np.array([3e-3, 6e-4, 6e-4, 1.5e-4, 1e-4, 1.5e-4, 1.5e-4]).repeat(2)
+ACCELERATION = np.array([3e-3, 6e-4, 6e-4, 1.5e-4, 1e-4, 5e-5, 3e-4]).repeat(2)
 """The usual change of speed in a frame of each of a pose's numbers, as a share of the glasses' size."""
 
 

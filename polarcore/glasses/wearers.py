@@ -74,7 +74,7 @@ def _sketches(grey: np.ndarray, sizes: tuple[float, float], tries: int) -> list[
     first = [sketch_rim(grey, candidate.pose) for candidate in search(grey, sizes, tries)]
     for sketch in sorted(first, key=lambda sketch: -sketch.score):
         if sketch.score > 0.85 * LIKELY and not any(overlap(sketch.pose, better.pose) for better in kept):
-            again = sketch_rim(grey, sketch.pose * (np.arange(len(sketch.pose)) < 3)[:, None])
+            again = sketch_rim(grey, sketch.pose)
             kept.append(max(sketch, again, key=lambda sketch: sketch.score))
     return [sketch for sketch in kept if sketch.score > LIKELY]
 

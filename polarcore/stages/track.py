@@ -8,7 +8,8 @@ import numpy as np
 from polarcore.glasses.follow import Target
 from polarcore.glasses.picture import Shot
 from polarcore.glasses.rim import TERMS, Rim
-from polarcore.glasses.tracker import Glasses, Glimpse, Status, study_glasses, track_frames
+from polarcore.glasses.study import Glasses, Glimpse, study_glasses
+from polarcore.glasses.tracker import Status, track_frames
 from polarcore.media.pixels import PixelFormat
 from polarcore.stages.blocks import Block, make_key, spans
 from polarcore.stages.ingest import PLANES
