@@ -10,14 +10,14 @@ from polarcore.session.typed import read_yaml, validate
 
 
 def salvage_session(path: Path, defaults: SessionFile | None) -> tuple[Session, list[str]] | None:
-    """The session made of the keys that are sound, and what is wrong between them. It is not fit to process."""
+    """The session made of the keys that are sound, and what is wrong between them. Its footage may be missing."""
     try:
         file = _session_file(path)
         folder = file.parent if file else path
         values = {"name": folder.name, "file": file or folder} | _given(defaults or SessionFile())
         for key, value in (read_yaml(file) if file else {}).items():
             with suppress(InputError):
-                values |= _given(validate({key: value}, SessionFile, values["file"]))
+                values |= _given(validate({key: value}, SessionFile, values["file"], need_footage=False))
         if not values.keys() & {"left", "right", "stereo"}:
             values |= _find_footage(folder)
     except InputError:

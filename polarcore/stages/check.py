@@ -88,9 +88,10 @@ def _read_session(entry: Entry, checkup: Checkup) -> Session | None:
             session, problems = salvaged
             checkup.name = session.name
             checkup.add_problems(session.file, problems)
-            if not problems:
+            present = [source for source in session.sources if os.path.exists(source)]  # noqa: PTH110 (never raises)
+            if not problems and len(present) == len(session.sources):
                 return session
-            for source in filter(os.path.exists, session.sources):
+            for source in present:
                 with checkup.noting_problems():
                     open_view(source)
     return None
