@@ -173,4 +173,5 @@ def _index(path: Path) -> tuple[Timing, str]:
 def _declared_seconds(container: InputContainer, stream: av.VideoStream) -> float:
     if container.format.name == "avi":  # FFmpeg shrinks an AVI's duration to fit what is left of the file
         return stream.frames * float(stream.time_base or 0)
-    return (container.duration or 0) / av.time_base
+    is_guess = container.duration_estimation_method == "bitrate"
+    return 0 if is_guess else (container.duration or 0) / av.time_base

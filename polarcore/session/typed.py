@@ -149,7 +149,9 @@ def _describe(detail: ErrorDetails) -> str:
 
 def _describe_syntax(error: MarkedYAMLError) -> str:
     problem = str(error.problem)
-    if "'\\t'" in problem:
+    if "\xa0" in str(error.problem_mark.buffer):
+        problem += "; the file holds no-break spaces, as text copied from a page does: retype them"
+    elif "'\\t'" in problem:
         problem = "YAML does not allow tabs; use spaces"
     elif "escape" in problem or "hexdecimal" in problem:
         problem = "a backslash inside double quotes is an escape; use single quotes or forward slashes"

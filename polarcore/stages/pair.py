@@ -67,7 +67,7 @@ def _pair(store: Store, session: Session, views: tuple[View, View]) -> None:
         offset=clock.offset,
         drift=clock.drift,
         fingerprints=[view.fingerprint for view in views],
-        warnings=[*clock.warnings, *_notes(views, source_index[rows], geometry["swapped"])],
+        warnings=[*clock.warnings, *_notes(session, views, source_index[rows], geometry["swapped"])],
         **geometry,
     )
 
@@ -119,7 +119,7 @@ def _geometry(views: tuple[View, View], seen: tuple[_Seen, _Seen], pairs: np.nda
     return {"swapped": swapped, "face_offset": (right - left) * sizes[0]}
 
 
-def _notes(views: tuple[View, View], source_index: np.ndarray, swapped: bool) -> Iterator[str]:
+def _notes(session: Session, views: tuple[View, View], source_index: np.ndarray, swapped: bool) -> Iterator[str]:
     if swapped:
         yield (
             "The views are swapped: the left file is from the camera on the right. Outputs keep their sources'"
@@ -129,7 +129,8 @@ def _notes(views: tuple[View, View], source_index: np.ndarray, swapped: bool) ->
     for number, (side, view) in enumerate(zip(layout.VIEWS, views, strict=True)):
         own = source_index[:, number]
         used = own[own >= 0]
-        if len(damaged := np.setdiff1d(np.arange(used[0], used[-1]), used)):
+        expected = np.arange(used[0] if session.start else 0, used[-1] if session.end else len(view.timestamps))
+        if len(damaged := np.setdiff1d(expected, used)):
             shown = ", ".join(map(str, damaged[:5])) + (", ..." if len(damaged) > 5 else "")
             yield (
                 f"The {side} view has damaged frames, which count as dropped: {len(damaged)} (frame {shown} of "

@@ -87,6 +87,7 @@ def test_every_problem_is_reported_at_once(folder):
         ("calibration:\n\tt_g: 1", "line 2.*tabs"),
         ('left: "clips\\a.mp4"\nright: right.mp4', "backslash"),
         ('left: "clips\\c.mp4"', "backslash"),
+        ("name:\xa0a\nleft: b", "no-break"),
         ("left:left.mp4", "space after the colon"),
         ("name: é".encode("cp1252"), "UTF-8"),
         ("stereo: left.mp4", "layout: missing"),
