@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from polarcore.analysis.collect import traces_dataset, traces_table
     from polarcore.api import open_results, process
     from polarcore.stages.figures import comparison_figure
-    from polarcore.stages.pair_of_frames import enhance_pair
+    from polarcore.enhance.stills import enhance_pair
 
 __all__ = [
     "InputError",
@@ -24,7 +24,7 @@ __all__ = [
 
 _HOMES = {
     "comparison_figure": "stages.figures",
-    "enhance_pair": "stages.pair_of_frames",
+    "enhance_pair": "enhance.stills",
     "open_results": "api",
     "process": "api",
     "traces_dataset": "analysis.collect",

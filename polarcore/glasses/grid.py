@@ -7,9 +7,11 @@ from functools import cached_property
 
 import cv2
 import numpy as np
-from scipy.interpolate import CubicSpline
 
-MARGIN = 0.16  # of the lens's width: the rim, and a band of the face beyond it
+from polarcore.model.stacks import pixel_positions
+
+MARGIN = 5  # pixels of rim around the glass
+CLEAN = 1.5  # pixels inside the edge from which on the glass is free of the rim's blur
 WIDEST_LENS = 256  # pixels; a wider lens is solved at this width
 
 
@@ -21,23 +23,53 @@ class LensGrid:
     shape: tuple[int, int]
 
     @cached_property
+    def edge(self) -> np.ndarray:
+        """Many points on the smooth closed curve through the outline, by Fourier interpolation."""
+        return (5 * np.fft.irfft(np.fft.rfft(self.outline, axis=0), 5 * len(self.outline), axis=0)).astype(np.float32)
+
+    @cached_property
+    def outward(self) -> np.ndarray:
+        """The unit normal at each point of the edge."""
+        along = np.roll(self.edge, -3, 0) - np.roll(self.edge, 3, 0)
+        normal = along[:, ::-1] * np.float32([1, -1]) / np.linalg.norm(along, axis=1, keepdims=True)
+        return normal * np.sign((normal * (self.edge - self.edge.mean(0))).sum())
+
+    def spokes(self, distances: np.ndarray) -> np.ndarray:
+        """Positions (distance, edge point, xy) outside the edge by `distances`, which are in lens widths."""
+        return (self.edge + self.width * distances[:, None, None] * self.outward).astype(np.float32)
+
+    @cached_property
     def depth(self) -> np.ndarray:
         """Each pixel's distance inside the glass's edge; negative on the rim and beyond."""
-        steps = np.arange(len(self.outline) + 1)
-        curve = CubicSpline(steps, np.vstack([self.outline, self.outline[:1]]), bc_type="periodic")
-        edge = curve(np.linspace(0, steps[-1], 160, endpoint=False)).astype(np.float32)
         rows, columns = self.shape
-        distances = [cv2.pointPolygonTest(edge, (x, y), True) for y in range(rows) for x in range(columns)]
+        distances = [cv2.pointPolygonTest(self.edge, (x, y), True) for y in range(rows) for x in range(columns)]
         return np.array(distances, np.float32).reshape(self.shape)
 
-    def homographies(self, outlines: np.ndarray) -> np.ndarray:
-        """The maps from this grid to pictures in which the lens has `outlines` (frame, point, xy)."""
-        return np.array([cv2.findHomography(self.outline, outline.astype(np.float64))[0] for outline in outlines])
+    @cached_property
+    def glass(self) -> np.ndarray:
+        """Which pixels show glass alone."""
+        return self.depth >= CLEAN
 
-    def sample(self, image: np.ndarray, homography: np.ndarray) -> np.ndarray:
-        """The part of a picture that this grid covers."""
-        flags = cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP
-        return cv2.warpPerspective(image, homography, self.shape[::-1], flags=flags, borderMode=cv2.BORDER_REPLICATE)
+    @property
+    def width(self) -> float:
+        return float(np.ptp(self.outline[:, 0]))
+
+    def moved_to(self, depth: np.ndarray) -> np.ndarray:
+        """The positions (v, u, xy) of the pixels once each has moved, square to the edge, to its new `depth`."""
+        inward = np.stack(
+            np.gradient(cv2.GaussianBlur(self.depth, (0, 0), 1, borderType=cv2.BORDER_REPLICATE))[::-1], -1
+        )
+        inward /= np.linalg.norm(inward, axis=-1, keepdims=True) + 1e-6
+        return pixel_positions(self.shape) + (depth - self.depth)[..., None] * inward
+
+    @cached_property
+    def on_glass(self) -> np.ndarray:
+        """The position of the nearest clean glass to each pixel: read there, the glass extends over the rim."""
+        return self.moved_to(np.maximum(self.depth, CLEAN))
+
+    def homography(self, outline: np.ndarray) -> np.ndarray:
+        """The map from this grid to a picture in which the lens has `outline`."""
+        return cv2.findHomography(self.outline, outline.astype(np.float64))[0]
 
 
 def fit_grids(outlines: np.ndarray) -> tuple[LensGrid, LensGrid]:
@@ -49,8 +81,7 @@ def fit_grids(outlines: np.ndarray) -> tuple[LensGrid, LensGrid]:
     forms = np.stack([upright.real, upright.imag], -1)
     forms *= min(1, WIDEST_LENS / np.ptp(forms[..., 0], axis=1).max())
     extent = np.ptp(forms, axis=1).max(0)
-    # A multiple of eight halves exactly in the image pyramids.
-    size = np.ceil((extent + 2 * MARGIN * extent[0]) / 8).astype(int) * 8
+    size = 2 * np.ceil(extent / 2 + MARGIN).astype(int)
     forms += (size - 1) / 2 - (forms.min(1, keepdims=True) + forms.max(1, keepdims=True)) / 2
     shape = int(size[1]), int(size[0])
     return LensGrid(forms[0], shape), LensGrid(forms[1], shape)

@@ -6,7 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field
 class TemporalSettings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    iterations: int = Field(2, ge=1, le=8, description="EM rounds")
+    iterations: int = Field(2, ge=2, le=8, description="EM rounds")
     lens_shape: bool = Field(True, description="learn each lens's warp from the whole clip; off: one shift")
     pooled_scale: bool = Field(True, description="fit the scale to many frames; off: to each frame's edges")
     eye_prior: bool = Field(True, description="let neighbouring frames inform the eye")

@@ -1,0 +1,151 @@
+"""A stretch of paired, tracked footage, and reading it on the lens grids."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from scipy.ndimage import gaussian_filter1d
+
+from polarcore.glasses.grid import CLEAN, LensGrid
+from polarcore.glasses.picture import Shot
+from polarcore.media.pixels import to_rgb
+from polarcore.model.colour import LUMA, Curve
+from polarcore.model.stacks import read_at
+from polarcore.model.temporal.clip import LensClip
+
+CLIPPED = 0.97  # code value from which a channel may have been cut off
+FACE_BAND = np.linspace(0.14, 0.24, 4)  # lens widths outside the glass at which the face is sampled
+NOMINAL_T_B = 0.67
+PATCH_MARGIN = 0.24  # of the width of the glasses: the face band on both sides
+
+
+@dataclass(frozen=True)
+class Footage:
+    """Consecutive frames of both views, cut down to the glasses."""
+
+    shots: Sequence[Sequence[Shot | None]]  # [frame][view]; where a frame was dropped, a neighbour stands in
+    outlines: np.ndarray  # (frame, view, lens, point, xy), in frame pixels
+    usable: np.ndarray  # bool (frame, lens): seen clearly in both views
+    borrowed: np.ndarray  # (frame, view): by how many frames the stand-in is later; 0 for the frame's own
+
+    def shot(self, frame: int, view: int) -> Shot:
+        shot = self.shots[frame][view]
+        assert shot is not None, "a usable frame has both views"
+        return shot
+
+    def homography(self, grid: LensGrid, frame: int, view: int, lens: int) -> np.ndarray:
+        """From the lens's grid to the shot."""
+        return grid.homography(self.outlines[frame, view, lens] - self.shot(frame, view).origin)
+
+    def code(self, frame: int, view: int) -> np.ndarray:
+        shot = self.shot(frame, view)
+        return to_rgb(shot.planes, shot.format)
+
+
+@dataclass(frozen=True)
+class Optics:
+    """What is needed to read both views of a lens as light on one grid."""
+
+    grids: tuple[LensGrid, LensGrid]
+    curves: tuple[Curve, Curve]
+    see_through: tuple[int, int]
+    usual_width: float  # of the glasses, in source pixels
+
+    def clear_view(self, lens: int) -> int:
+        """The view that sees through a lens."""
+        return self.see_through.index(lens)
+
+
+def read_points(
+    code: np.ndarray, homography: np.ndarray, points: np.ndarray, interpolation: int = cv2.INTER_LINEAR
+) -> np.ndarray:
+    """A shot at positions (y, x, xy) on a lens's grid."""
+    return read_at(code, cv2.perspectiveTransform(points, homography), interpolation)
+
+
+def face_points(grid: LensGrid) -> np.ndarray:
+    """Positions on the brow and the cheek. To the sides lie the nose's bridge, the temples and the room."""
+    return np.ascontiguousarray(grid.spokes(FACE_BAND)[:, np.abs(grid.outward[:, 1]) > 0.8])
+
+
+def glasses_width(outlines: np.ndarray) -> np.ndarray:
+    """A size of the glasses in outlines (..., lens, point, xy) that is about their width and ignores roll."""
+    return 3.5 * np.sqrt(outlines.var((-3, -2)).sum(-1))
+
+
+@dataclass(frozen=True)
+class LensReading:
+    """One lens over a stretch of frames."""
+
+    clip: LensClip
+    exposure: np.ndarray  # (frame, 3): the clear view's sensitivity over the blocked view's
+    face: np.ndarray  # (frame, point, 3): the brow and cheek in the clear view
+
+
+def read_lens(
+    footage: Footage, optics: Optics, lens: int, frames: range, parallax: np.ndarray, skin: np.ndarray | None = None
+) -> LensReading:
+    """Both views of a lens on its grid. `parallax` is the face's shift in the blocked view, in grid pixels."""
+    grid, clear = optics.grids[lens], optics.clear_view(lens)
+    around = face_points(grid)
+    glass = np.empty((2, len(frames), *grid.shape, 3), np.float32)
+    clipped = np.empty(glass.shape[:-1], bool)
+    face = np.empty((2, len(frames), around.shape[1], 3), np.float32)
+    for role, (view, points) in enumerate(((clear, around), (1 - clear, around + parallax.astype(np.float32)))):
+        for k, frame in enumerate(frames):
+            code, homography = footage.code(frame, view), footage.homography(grid, frame, view, lens)
+            seen = read_points(code, homography, grid.on_glass, cv2.INTER_CUBIC)
+            glass[role, k] = optics.curves[view].to_light(seen)
+            unclipped = cv2.inRange(seen, (-9.0,) * 3, (CLIPPED,) * 3)  # type: ignore[call-overload]
+            clipped[role, k] = cv2.erode(unclipped, np.ones((3, 3), np.uint8)) == 0
+            face[role, k] = optics.curves[view].to_light(read_points(code, homography, points)).mean(0)
+    exposure = _exposure_ratio(*face)
+    for picture, ratio in zip(glass[1], exposure, strict=True):
+        cv2.transform(picture, np.diag(ratio), picture)
+    clip = LensClip(
+        composite=glass[0],
+        reflection=glass[1],
+        clipped=clipped,
+        outside=np.maximum(CLEAN - grid.depth, 0),
+        delay=footage.borrowed[frames, 1 - clear] - footage.borrowed[frames, clear],
+        nearness=(glasses_width(footage.outlines[frames]).mean(1) / optics.usual_width).astype(np.float32),
+        skin=NOMINAL_T_B * (np.median(face[0], (0, 1)) if skin is None else skin) + np.float32(1e-4),
+    )
+    return LensReading(clip, exposure, face[0])
+
+
+def _exposure_ratio(clear: np.ndarray, blocked: np.ndarray) -> np.ndarray:
+    """From the same bits of face in both views. Brightness may jump from frame to frame; white balance drifts."""
+    ratios = np.log((clear + 1e-3) / (blocked + 1e-3))
+    ratios = np.sort(ratios, 1)[:, ratios.shape[1] // 4 : -(ratios.shape[1] // 4)].mean(1)
+    level = ratios @ LUMA
+    calm = gaussian_filter1d(level, 1.5, mode="nearest")
+    # Small changes are the measurement's own jitter, and large ones are a camera's.
+    level = level + (calm - level).clip(-0.01, 0.01)
+    balance = gaussian_filter1d(ratios - (ratios @ LUMA)[:, None], 5, axis=0, mode="nearest")
+    return np.exp(level[:, None] + balance).astype(np.float32)
+
+
+def stretches(usable: np.ndarray) -> list[range]:
+    """The runs of consecutive True."""
+    edges = np.flatnonzero(np.diff(usable, prepend=False, append=False)).tolist()
+    return [range(start, stop) for start, stop in zip(edges[::2], edges[1::2], strict=True)]
+
+
+def patch_size_for(outlines: np.ndarray, limit: np.ndarray) -> tuple[int, int]:
+    """An even (width, height), within `limit`, that holds any of `outlines` (sample, lens, point, xy) and some face."""
+    extent = np.ptp(outlines, axis=(1, 2)) + PATCH_MARGIN * glasses_width(outlines)[:, None]
+    width, height = (2 * (np.minimum(extent.max(0) + 2, limit) // 2)).astype(int).tolist()
+    return width, height
+
+
+def cut_to_glasses(shot: Shot, outlines: np.ndarray, size: tuple[int, int]) -> Shot:
+    """A copy of the part of a shot around `outlines` (lens, point, xy), or of its middle where they are NaN."""
+    points = outlines.reshape(-1, 2)
+    points = points[np.isfinite(points[:, 0])]
+    centre = (points.min(0) + points.max(0)) / 2 if len(points) else np.add(shot.origin, np.divide(shot.shape, 2))
+    part = shot.window(centre, size)
+    return Shot(tuple(plane.copy() for plane in part.planes), part.format, part.origin)

@@ -1,0 +1,125 @@
+"""What belongs to a whole clip: measured on a few stretches of each lens, then pooled."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+
+from polarcore.enhance import face
+from polarcore.enhance.footage import NOMINAL_T_B, Footage, Optics, glasses_width, read_lens
+from polarcore.glasses.grid import LensGrid, fit_grids
+from polarcore.model.colour import LUMA, Curve
+from polarcore.model.skin import SkinPrior, fit_skin_prior
+from polarcore.model.temporal.clip import LensModel, pool_models
+from polarcore.model.temporal.em import learn_lens, recover_eyes
+from polarcore.model.temporal.settings import TemporalSettings
+from polarcore.session.calibration import CameraCalibration
+
+Json = dict[str, Any]
+
+NOMINAL_T_G = 0.4  # what uncalibrated glasses are taken to pass, for the study's dark version
+BLOWN_OUT = 0.25  # share of the face that T_g's inverse may push past white
+
+
+@dataclass(frozen=True)
+class Rig:
+    """The cameras, glasses and wearer of one clip. Pairs are by view or by lens, as noted."""
+
+    optics: Optics
+    t_b: np.ndarray  # (view, 3, 3)
+    t_g: np.ndarray  # (view, 3, 3); nominal where there is no calibration
+    deliver: np.ndarray  # (view, 3, 3): from recorded light to the output's
+    skins: tuple[SkinPrior, ...]  # by lens
+    parallax: np.ndarray  # (lens, xy): the eye's shift in the blocked view, in grid pixels
+    lenses: tuple[LensModel, ...]
+    warnings: list[str]
+
+    @staticmethod
+    def from_json(values: Json) -> Rig:
+        return Rig(
+            optics_from_json(values["optics"]),
+            **{name: np.array(values[name], np.float32) for name in ("t_b", "t_g", "deliver", "parallax")},
+            skins=tuple(SkinPrior(**_arrays(skin)) for skin in values["skins"]),
+            lenses=tuple(LensModel(**_arrays(lens)) for lens in values["lenses"]),
+            warnings=values["warnings"],
+        )
+
+
+def _arrays(values: Json) -> Json:
+    return {name: np.array(value, np.float32) if np.ndim(value) else value for name, value in values.items()}
+
+
+def describe_optics(outlines: np.ndarray, curves: Sequence[Curve], see_through: Sequence[int]) -> Json:
+    """The `Optics`, as JSON, of glasses seen with `outlines` (sample, lens, point, xy)."""
+    grids = fit_grids(outlines)
+    return {
+        "outlines": [grid.outline for grid in grids],
+        "shape": grids[0].shape,
+        "response": [curve.samples for curve in curves],
+        "see_through": see_through,
+        "usual_width": float(np.median(glasses_width(outlines))),
+    }
+
+
+def optics_from_json(values: Json) -> Optics:
+    one, other = (LensGrid(np.array(outline), tuple(values["shape"])) for outline in values["outlines"])
+    left, right = map(Curve, values["response"])
+    return Optics((one, other), (left, right), tuple(values["see_through"]), values["usual_width"])
+
+
+def measure_lens(
+    footage: Footage, optics: Optics, lens: int, frames: range, *, swapped: bool, calibrated: bool
+) -> Json:
+    """What one stretch of frames says about one lens."""
+    # The face lies behind the lens, so a camera further right sees it further right.
+    side = (1 if optics.clear_view(lens) == 0 else -1) * (-1 if swapped else 1)
+    costs = face.parallax_costs(footage, optics, lens, frames)
+    parallax = np.array([face.estimate_parallax(costs, optics.grids[lens], side), 0])
+    reading = read_lens(footage, optics, lens, frames, parallax)
+    model, skin = learn_lens(reading.clip), reading.face[:: len(frames) // 8 + 1].reshape(-1, 3)
+    measured = {"lens": lens, "parallax": parallax, "costs": costs, "model": asdict(model), "skin": skin}
+    if not calibrated:
+        t_b = NOMINAL_T_B * np.eye(3)
+        layers = recover_eyes(
+            reading.clip, model, range(len(frames)), t_b=t_b, skin=fit_skin_prior(skin), settings=TemporalSettings()
+        )
+        transmission = NOMINAL_T_B * np.array([frame.eye for frame in layers])
+        measured["across_rim"] = face.skin_across_rim(footage, optics, lens, frames, transmission)
+    return measured
+
+
+def pool_rig(optics: Json, measured: Sequence[Json], cameras: Sequence[CameraCalibration]) -> Json:
+    """The `Rig`, as JSON, from `measure_lens` of both lenses and whatever calibration there is."""
+    by_lens = [[part for part in measured if part["lens"] == lens] for lens in (0, 1)]
+    skins = [np.concatenate([part["skin"] for part in parts]) for parts in by_lens]
+    warnings = []
+    if all(camera.t_b for camera in cameras):
+        t_b = [camera.t_b for camera in cameras]
+    else:
+        estimated = face.estimate_t_b([part["across_rim"] for part in measured])
+        t_b = [camera.t_b or estimated.tolist() for camera in cameras]
+    deliver = [np.linalg.inv(camera.t_g or np.eye(3)) for camera in cameras]
+    if _blows_out(np.concatenate(skins), np.mean(deliver, 0)):
+        deliver = [matrix / np.mean(LUMA @ np.sum(deliver, -1).T) for matrix in deliver]
+        warnings.append(
+            "Undoing the camera filters would blow out the face, so the exposure was probably set with them on. "
+            "Only the colour balance of T_g was applied."
+        )
+    return {
+        "optics": optics,
+        "t_b": t_b,
+        "t_g": [camera.t_g or NOMINAL_T_G * np.eye(3) for camera in cameras],
+        "deliver": deliver,
+        "skins": [asdict(fit_skin_prior(skin)) for skin in skins],
+        "parallax": [np.median([part["parallax"] for part in parts], 0) for parts in by_lens],
+        "lenses": [asdict(pool_models([LensModel(**part["model"]) for part in parts])) for parts in by_lens],
+        "warnings": warnings,
+    }
+
+
+def _blows_out(skin: np.ndarray, deliver: np.ndarray) -> bool:
+    brightens = LUMA @ deliver.sum(1) > 1.05
+    return bool(brightens and ((skin @ deliver.T).max(1) > 1.05).mean() > BLOWN_OUT)

@@ -1,0 +1,78 @@
+"""Classification EM over a stretch of frames: learn a lens once, then recover the eye behind it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy.ndimage import gaussian_filter
+
+from polarcore.model.colour import LUMA
+from polarcore.model.layers import Layers
+from polarcore.model.skin import SkinPrior
+from polarcore.model.temporal import scale, separate, warp
+from polarcore.model.temporal.clip import LensClip, LensModel
+from polarcore.model.temporal.fusion import fuse
+from polarcore.model.temporal.matching import COARSE, FINE
+from polarcore.model.temporal.mirror import Mirror
+from polarcore.model.temporal.settings import TemporalSettings
+
+USUAL_NOISE = 2e-4  # variance for each unit of light that an 8-bit codec leaves even in clean footage
+MOST_LEAK = 0.03
+LEARNING = ((COARSE,) * 5, (COARSE, FINE, FINE), (FINE, FINE))  # the pictures compared in each round
+
+
+def learn_lens(clip: LensClip) -> LensModel:
+    """The warp, scale, noise and leak that a stretch of frames has in common."""
+    mirror = Mirror(clip, USUAL_NOISE)
+    shift = warp.search_shift(mirror.composite[COARSE], mirror.reflection[COARSE], 0.2 * mirror.noise.mean()) / COARSE
+    shape, usual = np.broadcast_to(shift, (*mirror.cells, 2)), scale.NEUTRAL
+    mirror.fields = mirror.expected(shape)
+    for sides in LEARNING:
+        for side in sides:
+            evidence = mirror.compare(side)
+            mirror.fit_lag(evidence, shape)
+            shape = warp.fit_lens_shape(evidence.beyond(mirror.expected(shape) - shape), shift)
+            mirror.fields = mirror.expected(shape)
+        for side in (COARSE, FINE):
+            mirror.fields = warp.fit_frames(mirror.compare(side), mirror.expected(shape))
+        mirror.weights = mirror.fit_scale(usual)
+        usual = mirror.weights.mean(0)
+        mirror.update_eye()
+    tint = np.array([mirror.fit_scale(usual, channel).mean(0) for channel in np.eye(3)])
+    certainty = gaussian_filter(evidence.a[..., ::2].sum((0, 3)), 2)
+    noise = max(USUAL_NOISE, separate.measure_noise(clip))
+    return LensModel(shape, certainty, usual, tint - LUMA @ tint, noise, min(mirror.most_leak(), MOST_LEAK))
+
+
+def fit_mirror(clip: LensClip, model: LensModel, settings: TemporalSettings) -> Mirror:
+    """Each frame's warp and scale, refined in turn with a rough eye."""
+    mirror = Mirror(clip, model.noise)
+    shape = model.shape if settings.lens_shape else np.average(model.shape, (0, 1), model.certainty)
+    usual = model.scale if settings.pooled_scale else scale.NEUTRAL
+    mirror.weights[:] = usual
+    mirror.fields[:] = mirror.expected(shape)
+    for round in range(settings.iterations):
+        if round:
+            mirror.update_eye(temporal=settings.eye_prior)
+        for side in (COARSE, FINE) if round else (COARSE,) * 3:
+            evidence = mirror.compare(side)
+            mirror.fit_lag(evidence, shape)
+            mirror.fields = warp.fit_frames(evidence, mirror.expected(shape))
+        if round or not settings.pooled_scale:
+            mirror.weights = mirror.fit_scale(usual, pooled=settings.pooled_scale)
+    mirror.unsmoothed = warp.measure_shift(evidence, mirror.fields)
+    return mirror
+
+
+def recover_eyes(
+    clip: LensClip, model: LensModel, wanted: range, *, t_b: np.ndarray, skin: SkinPrior, settings: TemporalSettings
+) -> Iterator[Layers]:
+    """The layers of a clip's `wanted` frames."""
+    mirror = fit_mirror(clip, model, settings)
+    parts = separate.subtract_reflection(mirror, model, leak=model.leak * settings.leak)
+    eye, variance = fuse(parts.seen, mirror.flow if settings.eye_prior else None, spatial=settings.spatial_fill)
+    for frame in wanted:
+        yield separate.frame_layers(
+            parts, frame, eye[frame], variance[frame], t_b=t_b, skin=skin, iterations=settings.iterations
+        )

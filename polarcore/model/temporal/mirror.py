@@ -1,0 +1,124 @@
+"""The E-step for T_r = {w, s}: how one view's reflection maps onto the other's, worked out on small grey pictures."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from polarcore.model.colour import LUMA
+from polarcore.model.stacks import blurred, resized
+from polarcore.model.temporal import scale, warp
+from polarcore.model.temporal.clip import LensClip
+from polarcore.model.temporal.fusion import Observation, fill_holes, fuse
+from polarcore.model.temporal.matching import (
+    COARSE,
+    FINE,
+    Evidence,
+    cell_shape,
+    displaced,
+    follow,
+    match_cells,
+    smooth_basis,
+)
+
+BLACK = 0.04  # light, in units of the skin's, whose noise even a black pixel has
+MATCH_NOISE = 0.2  # share of a pixel's noise that is left in the blurred pictures
+FACE_BENDS, FACE_MODES = ((0.15, 20.0), (0.02, 3.0)), 12
+FLOW_NOISE, FLOW_BLUR = 2.4, 1.0
+
+
+class Mirror:
+    """The current warp and scale of each frame of a clip, and a rough eye to refine them against.
+
+    Light is counted in units of the skin's brightness, and distance in cells.
+    """
+
+    def __init__(self, clip: LensClip, noise: float) -> None:
+        self.clip, self.unit = clip, float(clip.skin @ LUMA)
+        self.cells = cell_shape(clip.outside.shape)
+        self.sizes = {side: (self.cells[0] * side, self.cells[1] * side) for side in (FINE, COARSE)}
+        self._hidden = [resized(clipped | (clip.outside > 0), self.sizes[FINE]) > 0.3 for clipped in clip.clipped]
+        composite, reflection = self._small_pictures(LUMA)
+        self._whole = resized(composite, self.sizes[COARSE]), resized(reflection, self.sizes[COARSE])
+        self.noise = noise / self.unit * (2 * resized(self._whole[0], self.cells).clip(0) + BLACK)
+        self.composite, self.reflection = (
+            {FINE: stack, COARSE: resized(stack, self.sizes[COARSE])} for stack in self._masked(composite, reflection)
+        )
+        frames, shift = len(composite), smooth_basis(self.cells, warp.SHIFT, 1)
+        self.slide = follow(self.reflection[COARSE], MATCH_NOISE * self.noise, shift, 4)[:, 0, 0].cumsum(0)
+        self.fields = np.zeros((frames, *self.cells, 2), np.float32)
+        self.weights = np.tile(scale.NEUTRAL, (frames, 1))
+        self.eye = np.zeros_like(self._whole[0])
+        self.flow = np.zeros_like(self.fields)
+        self.lag = 0.0
+        self.unsmoothed = np.zeros((frames, 2), np.float32)  # what each frame alone would add to its field
+
+    def _small_pictures(self, mix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        weights = (mix / self.unit).astype(np.float32)
+        composite, reflection = (
+            blurred(resized(stack @ weights, self.sizes[FINE]), 0.7)
+            for stack in (self.clip.composite, self.clip.reflection)
+        )
+        return composite, reflection
+
+    def _masked(self, *stacks: np.ndarray) -> list[np.ndarray]:
+        return [np.where(hidden, np.nan, stack) for hidden, stack in zip(self._hidden, stacks, strict=True)]
+
+    def scales(self, shape: tuple[int, ...]) -> np.ndarray:
+        """The grey scale field of each frame, at any size."""
+        return resized((self.weights @ scale.scale_terms(self.cells).T).reshape(-1, *self.cells), shape)
+
+    def compare(self, side: int) -> Evidence:
+        """What the pictures with `side` pixels to a cell say about the warp."""
+        moved = displaced(self.reflection[side], self.fields) * self.scales(self.sizes[side])
+        target = self.composite[side] - (self.eye if side == COARSE else resized(self.eye, self.sizes[side]))
+        return match_cells(target, moved, self.fields, MATCH_NOISE * side / FINE * self.noise)
+
+    def expected(self, shape: np.ndarray) -> np.ndarray:
+        """Each frame's field if the lens's shape and the time between the two shots were all there is to it."""
+        return shape * self.clip.nearness[:, None, None, None] + self.slid(self.lag)
+
+    def slid(self, lag: float) -> np.ndarray:
+        """How far (frame, 1, 1, xy) the reflection slid between the two shots, with shutters `lag` frames apart."""
+        return (self._speed() * (lag + self.clip.delay[:, None])).astype(np.float32)[:, None, None]
+
+    def _speed(self) -> np.ndarray:
+        shot, first = np.unique(np.arange(len(self.slide)) + self.clip.delay, return_index=True)
+        if len(shot) < 2:
+            return np.zeros_like(self.slide)
+        speed = np.gradient(self.slide[first], shot, axis=0)
+        return np.stack([np.interp(np.arange(len(self.slide)), shot, axis) for axis in speed.T], -1)
+
+    def fit_lag(self, evidence: Evidence, shape: np.ndarray) -> None:
+        self.lag = warp.fit_lag(
+            evidence.beyond(self.expected(shape) - self.slid(self.lag) + self.slid(0)), self._speed()
+        )
+
+    def fit_scale(self, prior: np.ndarray, mix: np.ndarray | None = None, *, pooled: bool = True) -> np.ndarray:
+        """The scale's weights (frame, term), for brightness or for another `mix` of the channels."""
+        stacks = (
+            [self.composite[FINE], self.reflection[FINE]] if mix is None else self._masked(*self._small_pictures(mix))
+        )
+        moments = scale.measure_cells(stacks[0], displaced(stacks[1], self.fields), self.cells)
+        down, across = (resized(slope * COARSE, self.cells) for slope in np.gradient(self.eye, axis=(1, 2)))
+        flat = len(self.flow), -1, 2
+        motion = scale.Motion(self.slide, self.flow.cumsum(0).reshape(flat), np.stack([across, down], -1).reshape(flat))
+        return scale.fit_scale(moments, MATCH_NOISE * self.noise, motion, prior, pooled=pooled)
+
+    def update_eye(self, *, temporal: bool = True) -> None:
+        """Recover a small grey eye with the current mapping, and follow its movement."""
+        size = self.sizes[COARSE]
+        glare = displaced(self._whole[1], self.fields) * self.scales(size)
+        unseen = np.isnan(self.composite[COARSE] + displaced(self.reflection[COARSE], self.fields))
+        trust = np.where(unseen, np.float32(0.02) / (1 + 25 * glare * glare), np.float32(1))
+        eye = fill_holes((self._whole[0] - glare)[:, None], trust)
+        if temporal:
+            seen = np.where(unseen, np.nan, blurred(eye[:, 0], FLOW_BLUR))
+            self.flow = follow(seen, FLOW_NOISE * self.noise, smooth_basis(self.cells, FACE_BENDS, FACE_MODES), 3)
+        observation = Observation(eye, glare[:, None], resized(self.noise, size), trust)
+        self.eye = fuse(observation, self.flow if temporal else None, first=1)[0][:, 0]
+
+    def most_leak(self) -> float:
+        """The blocked view holds the leak and more, so its darkest parts bound the leak's share of the eye."""
+        shares = resized(self.reflection[COARSE], self.cells) / resized(self.eye, self.cells).clip(0.5)
+        shares = shares[np.isfinite(shares)]
+        return max(float(np.quantile(shares, 0.1)), 0.0) if len(shares) else 0.0

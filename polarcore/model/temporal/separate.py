@@ -1,0 +1,144 @@
+"""Taking the mapped reflection out of the composite at full size, and saying how far each pixel can then be trusted."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import cv2
+import numba
+import numpy as np
+
+from polarcore.model.colour import LUMA
+from polarcore.model.layers import Layers
+from polarcore.model.m_step import m_step
+from polarcore.model.skin import SkinPrior
+from polarcore.model.stacks import read_at, resized
+from polarcore.model.temporal.clip import LensClip, LensModel
+from polarcore.model.temporal.fusion import Observation, fill_holes
+from polarcore.model.temporal.matching import sampling_map
+from polarcore.model.temporal.mirror import BLACK, Mirror
+from polarcore.model.temporal.scale import scale_terms
+
+STRAY = 0.25  # how fast trust is lost with each pixel that the reflection is carried beyond the other view's glass
+REPEATED = 0.3  # trust in the glass's edge where it is repeated over the rim
+CLIPPED = 1e4
+CEILING = 1.03  # the composite bounds the eye from above, give or take noise
+SURE = 0.1  # error, against the skin's brightness, at which confidence is one half
+PRIOR_WEIGHT = 1.0
+
+
+@dataclass(frozen=True)
+class Separation:
+    """A clip with its reflection subtracted, frame by frame."""
+
+    mirror: Mirror
+    seen: Observation
+    to_rgb: np.ndarray  # from the observation's channels to linear light
+    scales: np.ndarray  # (frame, row, column, 3)
+    unobserved: np.ndarray
+
+
+def _opponent_colours(skin: np.ndarray) -> np.ndarray:
+    """Brightness, and red and blue beyond skin of that brightness: shading on skin then has no colour to lose."""
+    hue = skin / (skin @ LUMA)
+    return np.array([LUMA, np.eye(3)[0] - hue[0] * LUMA, np.eye(3)[2] - hue[2] * LUMA]) / (skin @ LUMA)
+
+
+def subtract_reflection(mirror: Mirror, model: LensModel, *, leak: float) -> Separation:
+    """I_cb = I_c - s w(I_r) for every frame, with what is unobserved or clipped taken from the rough eye."""
+    clip = mirror.clip
+    frames, shape = len(clip.composite), clip.outside.shape
+    tint = (scale_terms(mirror.cells) @ model.tint.T).reshape(*mirror.cells, 3)
+    scales = (mirror.scales(mirror.cells)[..., None] + tint).astype(np.float32)
+    colours = _opponent_colours(clip.skin).astype(np.float32)
+    eye, glare = np.empty((2, frames, 3, *shape), np.float32)
+    noise, trust = np.empty((2, frames, *shape), np.float32)
+    unobserved = np.empty((frames, *shape), bool)
+    for t in range(frames):
+        where = sampling_map(mirror.fields[t], shape)
+        mapped = read_at(clip.reflection[t], where, cv2.INTER_CUBIC) * cv2.resize(scales[t], shape[::-1])
+        unknown = clip.outside + CLIPPED * clip.clipped[1, t].astype(np.float32)
+        beyond = cv2.remap(unknown, where, None, cv2.INTER_LINEAR, borderValue=8.0)  # type: ignore[call-overload]
+        unobserved[t] = beyond > 0.5
+        beyond[clip.clipped[0, t]] = CLIPPED
+        composite, mapped = cv2.transform(clip.composite[t], colours), cv2.transform(mapped, colours)
+        _subtract(composite, mapped, beyond, 1 / (1 - leak), eye[t], glare[t], noise[t], trust[t], STRAY)
+    noise *= model.noise / mirror.unit
+    trust *= np.where(clip.outside > 0, np.float32(REPEATED), np.float32(1))
+    guess = resized(mirror.eye, shape)
+    eye[:, 0] = guess + trust * (eye[:, 0] - guess)
+    eye[:, 1:] = fill_holes(eye[:, 1:], trust)
+    return Separation(mirror, Observation(eye, glare, noise, trust), np.linalg.inv(colours), scales, unobserved)
+
+
+@numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+def _subtract(
+    composite: np.ndarray,
+    mapped: np.ndarray,
+    beyond: np.ndarray,
+    gain: float,
+    eye: np.ndarray,
+    glare: np.ndarray,
+    light: np.ndarray,
+    trust: np.ndarray,
+    stray: float,
+) -> None:
+    typical = 0.5 * mapped[:, :, 0].mean()
+    for y in range(beyond.shape[0]):
+        for x in range(beyond.shape[1]):
+            for channel in range(3):
+                glare[channel, y, x] = mapped[y, x, channel]
+                eye[channel, y, x] = gain * (composite[y, x, channel] - mapped[y, x, channel])
+            bright, reflected = composite[y, x, 0], mapped[y, x, 0]
+            light[y, x] = max(bright + reflected, 0) + BLACK
+            # A guess at the reflection can only be far out where the reflection is strong.
+            at_stake = reflected**2 + max(bright - 1, 0) ** 2 + typical**2
+            distance = beyond[y, x]
+            trust[y, x] = 1 / (1 + (stray * min(distance, 6)) ** 2 * at_stake + max(distance - 20, 0))
+
+
+def frame_layers(
+    parts: Separation,
+    frame: int,
+    fused: np.ndarray,
+    variance: np.ndarray,
+    *,
+    t_b: np.ndarray,
+    skin: SkinPrior,
+    iterations: int,
+) -> Layers:
+    """Finish one frame from its `fused` transmission layer (channel, v, u), with the M-step."""
+    mirror, shape = parts.mirror, fused.shape[1:]
+    composite = mirror.clip.composite[frame]
+    transmission = cv2.transform(cv2.merge(list(fused)), parts.to_rgb)
+    transmission = cv2.min(transmission, composite * CEILING + 0.02 * mirror.unit)
+    variance = cv2.resize(variance, shape[::-1])
+    glare = cv2.transform(cv2.merge(list(parts.seen.glare[frame])), parts.to_rgb)
+    measured = ((parts.seen.trust[frame] > 0.9) & ~parts.unobserved[frame]).view(np.uint8)
+    left_over = composite - transmission - glare
+    excess = np.divide(
+        cv2.mean(left_over * glare, measured)[:3], np.add(cv2.mean(glare * glare, measured)[:3], 1e-3 * mirror.unit**2)
+    )
+    pixels_per_cell = np.divide(shape, mirror.cells)[::-1]
+    return Layers(
+        eye=m_step(transmission, PRIOR_WEIGHT * mirror.unit**2 * variance, t_b=t_b, skin=skin),
+        warped=glare,
+        scale=parts.scales[frame],
+        disparity=mirror.fields[frame] * pixels_per_cell.astype(np.float32),
+        unobserved=parts.unobserved[frame] & (mirror.clip.outside == 0),
+        confidence=SURE**2 / (SURE**2 + variance),
+        iterations=iterations,
+        residual=float(np.sqrt(np.mean(cv2.mean(left_over * left_over, measured)[:3]))),
+        unsmoothed=(1 + excess, mirror.unsmoothed[frame] * pixels_per_cell),
+    )
+
+
+def measure_noise(clip: LensClip) -> float:
+    """A pixel's variance for each unit of light, from the finest detail of the composite, most of which is noise."""
+    grey = clip.composite[:: len(clip.composite) // 8 + 1] @ LUMA
+    fine = (grey[:, 1:, 1:] - grey[:, :-1, 1:] - grey[:, 1:, :-1] + grey[:, :-1, :-1]) / 2
+    ratio = fine**2 / (grey[:, 1:, 1:] + BLACK * float(clip.skin @ LUMA))
+    return NOISE_FACTOR * float(np.median(ratio[:, clip.outside[1:, 1:] == 0]))
+
+
+NOISE_FACTOR = 10.0
