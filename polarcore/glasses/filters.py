@@ -18,13 +18,12 @@ def crossing(pair: Sequence[Sighting]) -> tuple[tuple[int, int], float]:
     """The lens that each view sees through, and the evidence: about 0.5 on the rig, and 0 with no filters.
 
     Both views see a lens mirror much the same room, and one of them sees the face as well. Glare can outshine the
-    face, so the views are compared where each lens is darkest. The two lenses together must show the face, and
-    neither may say the opposite.
+    face, so the views are compared where each lens is darkest. Both lenses must show the face.
     """
     left, right = (_lens_levels(sighting) for sighting in pair)
     gains = (left - right) * (1, -1)
     see_through, gains = ((0, 1), gains) if gains.sum() >= 0 else ((1, 0), -gains)
-    return see_through, float(gains.mean() if gains.min() > 0 else 0)
+    return see_through, float(min(gains.mean(), 2 * gains.min()))
 
 
 def _lens_levels(sighting: Sighting) -> np.ndarray:

@@ -4,34 +4,29 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import permutations, product
 
 import numpy as np
 
 from polarcore.errors import InputError, PolarcoreError
 from polarcore.glasses.filters import CROSSED, crossing
-from polarcore.glasses.fit import NEAR, fit_pose
+from polarcore.glasses.fit import NEAR, WIDE, Fit, best_fit, fit_pose
 from polarcore.glasses.follow import Target, find_target, window_for
+from polarcore.glasses.matching import Pair, Seen, drawn_views, likeness, match_wearers
 from polarcore.glasses.picture import Shot
-from polarcore.glasses.rim import Outlines, Rim, pose_from_outlines, size_of
+from polarcore.glasses.rim import TERMS, Outlines, Rim, plain_pose, pose_from_outlines, size_of
 from polarcore.glasses.sampling import read_frames, sample_rounds
 from polarcore.glasses.shape import learn_shape
-from polarcore.glasses.wearers import CERTAIN, Sighting, sight_wearers
+from polarcore.glasses.wearers import CERTAIN, sight_wearers
 from polarcore.media.view import View
 from polarcore.session.schema import SIDES, Session
-
-Pair = tuple[Sighting, Sighting]
-Seen = tuple[list[list[Sighting]], list[list[Sighting]]]
-"""For each view, the glasses in each frame looked at."""
 
 NO_GLASSES = (
     "no glasses were found in it. If they are there, outline the lenses with `polarcore annotate` or under `lenses` "
     "in the session file"
 )
 NOT_CROSSED = (
-    "the glasses look alike in both views, so this is not footage from the rig: each camera must see through one "
-    "lens and see the other dark. Check that the cameras wear different filters, or set `see_through` in the session "
-    "file to go on regardless"
+    "no glasses were found with one lens dark in this view and clear in the other, so the cameras do not seem to wear "
+    "crossed polarizing filters. Check the filters, or set `see_through` in the session file to go on regardless"
 )
 
 
@@ -131,20 +126,19 @@ def _refusal(seen: Seen) -> tuple[int, str]:
 
 
 def _conclude(seen: Seen, see_through: tuple[int, int] | None, *, last: bool) -> Finding | None:
-    """Take the two frames that show the wearers best. Until the `last` round, hold out for a clear sight of them."""
-    options = [[pair for pair in _match(*frames) if _is_wearer(pair, see_through)] for frames in product(*seen)]
-    wearers = max(options, key=_merit, default=[])
+    """Choose the wearer. Until the `last` round, hold out for a clear sight of them."""
+    wearers = match_wearers(seen, trusting=see_through is not None)
     if not wearers:
         return None
-    chosen = max(wearers, key=lambda pair: (_drawn(pair), size_of(pair[0].pose)))
-    if not (last or _drawn(chosen) or _score(chosen) > CERTAIN):
+    chosen = max(wearers, key=lambda pair: (drawn_views(pair), size_of(pair[0].pose)))
+    if not (last or drawn_views(chosen) or likeness(chosen) > CERTAIN):
         return None
     detected, evidence = crossing(chosen)
     warnings = []
     if len(wearers) > 1:
-        which = "outlined" if _drawn(chosen) else "largest" if len(wearers) > 2 else "larger"
+        which = "outlined" if drawn_views(chosen) else "largest" if len(wearers) > 2 else "larger"
         warnings.append(f"{len(wearers)} people wear the glasses. Only the {which} one is enhanced.")
-    if not _drawn(chosen) and any(sighting.drawn for frames in seen for frame in frames for sighting in frame):
+    if not drawn_views(chosen) and any(sighting.drawn for frames in seen for frame in frames for sighting in frame):
         warnings.append("The outlines given do not lie on the rig's glasses, so the lenses were found without them.")
     if see_through and evidence > CROSSED and tuple(see_through) != detected:
         warnings.append("`see_through` is used as given, but the footage shows the opposite.")
@@ -152,54 +146,30 @@ def _conclude(seen: Seen, see_through: tuple[int, int] | None, *, last: bool) ->
     return Finding(rim, targets, see_through or detected, tuple(warnings))
 
 
-def _is_wearer(pair: Pair, see_through: tuple[int, int] | None) -> bool:
-    if see_through and (_drawn(pair) or _score(pair) > CERTAIN):
-        return True
-    return crossing(pair)[1] > CROSSED and min(sighting.fit.support.mean() for sighting in pair) > 0.25
-
-
-def _merit(wearers: list[Pair]) -> tuple[int, float]:
-    return max(map(_drawn, wearers), default=0), sum(map(_score, wearers))
-
-
-def _drawn(pair: Pair) -> int:
-    return pair[0].drawn + pair[1].drawn
-
-
-def _score(pair: Pair) -> float:
-    return (pair[0].score + pair[1].score) / 2
-
-
-def _match(left: list[Sighting], right: list[Sighting]) -> list[Pair]:
-    """Pair the views' glasses by size and place. Squared distances keep their left-to-right order."""
-    count = max(len(left[:4]), len(right[:4]))
-    options = [
-        [(a, right[k]) for a, k in zip(left, order, strict=False) if k < len(right) and _mismatch(a, right[k]) < 1]
-        for order in permutations(range(count))
-    ]
-    return max(
-        options, key=lambda pairs: sum(_score(pair) ** 2 * (1.5 - _mismatch(*pair)) + _drawn(pair) for pair in pairs)
-    )
-
-
-def _mismatch(left: Sighting, right: Sighting) -> float:
-    """Under 1 for what may be the same glasses, even seconds apart."""
-    if left.drawn and right.drawn:
-        return 0.0
-    size = size_of(left.pose)
-    apart = np.hypot(*((left.pose[0] - right.pose[0]) / (size * np.array([6, 3]))))
-    return float(0.5 * apart**2 / (1 + apart**2) + (np.log(size_of(right.pose) / size) / 0.6) ** 2)
-
-
 def _describe(chosen: Pair, others: list[Pair]) -> tuple[Rim, tuple[Target, Target]]:
     """One shape for both views."""
-    rim = max(chosen, key=lambda sighting: sighting.fit.weight.mean()).rim
-    poses = [
-        fit_pose(rim, seen.picture, pose_from_outlines(rim, seen.rim.outlines(seen.pose)), NEAR).pose for seen in chosen
-    ]
-    rim, fits = learn_shape(rim, [sighting.picture for sighting in chosen], poses, rough=True)
+    rim, fits = max(
+        (_share_shape(sighting.rim, chosen) for sighting in chosen),
+        key=lambda shared: sum(fit.merit for fit in shared[1]),
+    )
     left, right = (
-        Target(chosen[view].frame, fit.pose, fit.support, np.reshape([pair[view].pose for pair in others], (-1, 7, 2)))
+        Target(
+            chosen[view].frame, fit.pose, fit.support, np.reshape([pair[view].pose for pair in others], (-1, TERMS, 2))
+        )
         for view, fit in enumerate(fits)
     )
     return rim, (left, right)
+
+
+def _share_shape(rim: Rim, pair: Pair) -> tuple[Rim, list[Fit]]:
+    poses = []
+    for seen in pair:
+        start = pose_from_outlines(rim, seen.rim.outlines(seen.pose))
+        # If this view's sketch was too short or too long, the other's shape says by how much.
+        resized = plain_pose(start[0], np.hypot(*start[2]), np.arctan2(start[1, 1], start[1, 0]))
+        fits = [
+            fit_pose(rim, seen.picture, pose, reaches, seen.fit.colour)
+            for pose, reaches in ((start, NEAR), (resized, WIDE))
+        ]
+        poses.append(best_fit(*fits).pose)
+    return learn_shape(rim, [seen.picture for seen in pair], poses, rough=True)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -29,7 +30,12 @@ class Fit:
     weight: np.ndarray
     """(inner or outer, lens, ray): 1 where a clear edge agrees with the pose, 0 where there is none."""
 
-    @property
+    @cached_property
+    def merit(self) -> float:
+        """From 0 to 1, for choosing between fits."""
+        return float(self.weight.mean())
+
+    @cached_property
     def support(self) -> np.ndarray:
         """For each lens, the share of its rim along which either edge is seen."""
         return self.weight.max(axis=0).mean(axis=1)
@@ -62,7 +68,7 @@ def fit_pose(
 
 
 def best_fit(*fits: Fit) -> Fit:
-    return max(fits, key=lambda fit: fit.weight.mean())
+    return max(fits, key=lambda fit: fit.merit)
 
 
 def _marker_equations(rim: Rim, picture: Picture, pose: np.ndarray) -> tuple[np.ndarray, ...]:

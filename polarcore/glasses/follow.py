@@ -44,12 +44,13 @@ class Target:
         return Target(saved["frame"], np.array(saved["pose"]), np.array(saved["support"]), others)
 
     def shown(self, fit: Fit) -> np.ndarray:
-        """For each lens, whether the fit has found it."""
-        return fit.support > np.maximum(0.55 * self.support, 0.2)
+        """For each lens, whether the fit has found it. One lens alone is easier to mistake, so it must show better."""
+        both = self.shown_by(fit, 0.55)
+        return both if both.all() else self.shown_by(fit, 0.75)
 
-    def shown_well(self, fit: Fit) -> bool:
-        """Whether the fit is too good to be worth another try."""
-        return bool((fit.support > 0.85 * self.support).all())
+    def shown_by(self, fit: Fit, share: float) -> np.ndarray:
+        """For each lens, whether the fit sees this share of the rim that usually shows."""
+        return fit.support > share * np.maximum(self.support, 0.35)
 
     def could_be(self, pose: np.ndarray) -> bool:
         distances = np.linalg.norm(np.concatenate([[self.pose], self.others])[:, 0] - pose[0], axis=1)
@@ -63,8 +64,8 @@ def window_for(size: float) -> tuple[int, int]:
 
 def find_target(rim: Rim, target: Target, shot: Shot) -> Fit | None:
     """Search a whole frame. Both lenses must show, or one might be taken for the other."""
-    fits = [fit for fit in locate(rim, shot, size_of(target.pose)) if target.shown(fit).all()]
-    return max((fit for fit in fits if target.could_be(fit.pose)), key=lambda fit: fit.weight.mean(), default=None)
+    fits = [fit for fit in locate(rim, shot, size_of(target.pose)) if target.shown_by(fit, 0.7).all()]
+    return max((fit for fit in fits if target.could_be(fit.pose)), key=lambda fit: fit.merit, default=None)
 
 
 def refit(
@@ -80,9 +81,9 @@ def refit(
     """Fit from a rough pose, reaching further until the rim shows well. `thorough` adds a slow last resort."""
     picture = shot.around(pose)
     fit = fit_pose(rim, picture, pose, NEAR, colour, blur)
-    if not target.shown_well(fit):
+    if not target.shown_by(fit, 0.9).all():
         fit = best_fit(fit, fit_pose(rim, picture, pose, WIDE, colour or fit.colour, blur))
-    if thorough and not target.shown_well(fit):
+    if thorough and not target.shown_by(fit, 0.9).all():
         sketch = sketch_rim(shot.grey(), pose - plain_pose(shot.origin, 0, 0))
         start = pose_from_outlines(rim, sketch.rim.outlines(sketch.pose) + shot.origin)
         fit = best_fit(fit, fit_pose(rim, picture, start, NEAR, None, blur))
@@ -102,7 +103,7 @@ class Follower:
     def follow(self, shots: Sequence[Shot], seeds: Mapping[int, np.ndarray]) -> tuple[list[np.ndarray], np.ndarray]:
         """Each shot's pose, and whether the glasses may be there. `seeds` are poses known by position in `shots`."""
         if not self.started:
-            self.started, self.found = True, self._search(shots[0]) or self._check(shots[0]).any()
+            self.started, self.found = True, self._search(shots[0]) or self._check(shots[0]).all()
         poses, present = [], np.full(len(shots), self.found)
         for k, shot in enumerate(shots):
             moved = self._shift(shot, self.pose, self.velocity)
@@ -113,7 +114,7 @@ class Follower:
         if not shown.all() and not seeds and self._search(shots[-1]):
             shown[:] = True
             self._follow_back(shots, poses, until_met=self.found)
-        self.found = bool(shown.any() or seeds)
+        self.found = bool(shown.all() or (self.found and shown.any()) or seeds)
         poses[-1] = self.pose
         return poses, present | self.found
 

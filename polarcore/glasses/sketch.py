@@ -51,7 +51,9 @@ def sketch_rim(grey: np.ndarray, pose: np.ndarray) -> Sketch:
     field = cv2.GaussianBlur(cv2.merge(list(orientation_field(_level(grey, pose, ROUGH_SIZE)))), (3, 3), 0.6)
     rough, _ = _climb(lambda genes: _line_score(field, genes), np.zeros(count), 1.0, 7, random)
     across, down = slopes(_level(grey, pose, SHARP_SIZE))
-    field = cv2.merge([across, down]) / np.sqrt(across**2 + down**2 + FAINT**2)[..., None]
+    power = across**2 + down**2
+    faint = np.clip(2 * np.median(power[::2, ::2]), (FAINT / 3) ** 2, FAINT**2)  # Dim footage has only faint edges.
+    field = cv2.merge([across, down]) / np.sqrt(power + faint)[..., None]
     rough[-1] = 0
     spread = np.append(np.full(count - 1, 0.45), 1.0)
     genes, score = _climb(lambda genes: _band_score(field, genes), rough, spread, 14, random)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import numpy as np
-from scipy.linalg import solveh_banded
 
 from polarcore.glasses.rim import TERMS
 
@@ -29,6 +28,8 @@ def steady_poses(poses: np.ndarray, information: np.ndarray) -> np.ndarray:
 
 
 def _solve(measured: np.ndarray, information: np.ndarray, stiffness: np.ndarray) -> np.ndarray:
+    from scipy.linalg import solveh_banded
+
     count, size = len(measured), 2 * TERMS
     bands = np.zeros((2 * size + 1, count, size))
     for below in range(size):

@@ -75,6 +75,6 @@ def _clear_sights(rim: Rim, target: Target, glimpses: Sequence[Glimpse]) -> list
             picture = shot.around(guess, 0.35)
             fit = refit(rim, target, shot, guess, thorough=True)
             if target.shown(fit).all() and faces_camera(fit.pose):
-                sights.append((fit.weight.mean(), picture, fit.pose))
+                sights.append((fit.merit, picture, fit.pose))
     least = 0.85 * np.median([sight[0] for sight in sights]) if sights else 0
     return [(picture, pose) for weight, picture, pose in sights if weight >= least]

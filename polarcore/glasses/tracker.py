@@ -65,14 +65,15 @@ def track_frames(glasses: Glasses, glimpses: Iterable[Glimpse], corrections: Map
 
 
 def _look_back(glasses: Glasses, recent: Sequence[Glimpse], measured: list[_Measured | None]) -> None:
-    """Once both lenses are found again, they can often be followed back through the frames that missed them."""
+    """A frame that fits much better than the one before can often be followed back through those that failed."""
     for back in range(2, len(recent) + 1):
-        later, missed = measured[1 - back], measured[-back]
-        if not (later and later.whole) or (missed and missed.whole):
+        later, earlier = measured[1 - back], measured[-back]
+        if not (later and later.whole) or (earlier and (earlier.drawn or earlier.fit.merit > 0.88 * later.fit.merit)):
             return
         again = _measure(glasses, recent[-back], recent[1 - back], later)
-        if again and again.whole:
-            measured[-back] = again
+        if not again or (earlier and again.fit.merit < 1.03 * earlier.fit.merit):
+            return
+        measured[-back] = again
 
 
 def _measure(glasses: Glasses, glimpse: Glimpse, beside: Glimpse, known: _Measured | None) -> _Measured | None:

@@ -8,7 +8,7 @@ import numpy as np
 
 from polarcore.glasses.fit import NEAR, Fit, fit_pose
 from polarcore.glasses.picture import Picture, Shot
-from polarcore.glasses.rim import Outlines, Rim, pose_from_outlines, rim_from_outlines, size_of
+from polarcore.glasses.rim import Outlines, Rim, plain_pose, pose_from_outlines, rim_from_outlines, size_of
 from polarcore.glasses.search import search
 from polarcore.glasses.shape import learn_shape
 from polarcore.glasses.sketch import Sketch, sketch_rim
@@ -17,7 +17,7 @@ SMALLEST, LARGEST = 1 / 36, 1 / 2
 """The sizes sought, as shares of the frame's longer side. A lens is about 0.9 of the size wide."""
 LEAST_SIZE = 24
 """Pixels."""
-LIKELY = 0.45
+LIKELY = 0.52
 """The least score of a sketch that may be glasses."""
 CERTAIN = 0.62
 """The score above which a sketch is hardly anything else."""
@@ -43,7 +43,7 @@ def sight_wearers(shot: Shot, frame: int, drawn: Outlines | None = None) -> list
     """All that looks like glasses, with the `drawn` outlines among them."""
     longer = max(shot.shape)
     found = []
-    for sketch in _sketches(shot.grey(), (max(SMALLEST * longer, LEAST_SIZE), LARGEST * longer), 10):
+    for sketch in _sketches(shot.grey(), (max(SMALLEST * longer, LEAST_SIZE), LARGEST * longer), 14):
         picture = shot.around(sketch.pose, 0.4)
         found.append(
             Sighting(frame, picture, sketch.rim, fit_pose(sketch.rim, picture, sketch.pose, NEAR), sketch.score)
@@ -52,7 +52,7 @@ def sight_wearers(shot: Shot, frame: int, drawn: Outlines | None = None) -> list
         return found
     own = _sight_drawn(shot, frame, drawn)
     same = [seen for seen in found if overlap(seen.pose, own.pose)]
-    better = [seen for seen in same if seen.fit.weight.mean() > own.fit.weight.mean() + 0.1]
+    better = [seen for seen in same if seen.fit.merit > own.fit.merit + 0.1]
     return [replace(better[0], drawn=True) if better else own, *(seen for seen in found if seen not in same)]
 
 
@@ -69,14 +69,24 @@ def overlap(pose: np.ndarray, other: np.ndarray) -> bool:
 
 
 def _sketches(grey: np.ndarray, sizes: tuple[float, float], tries: int) -> list[Sketch]:
-    """Best first, one for each place. A second sketch from where the first ended mends a poor start."""
+    """Best first, one for each place."""
     kept: list[Sketch] = []
     first = [sketch_rim(grey, candidate.pose) for candidate in search(grey, sizes, tries)]
     for sketch in sorted(first, key=lambda sketch: -sketch.score):
         if sketch.score > 0.85 * LIKELY and not any(overlap(sketch.pose, better.pose) for better in kept):
-            again = sketch_rim(grey, sketch.pose)
-            kept.append(max(sketch, again, key=lambda sketch: sketch.score))
+            kept.append(_restart(grey, sketch))
     return [sketch for sketch in kept if sketch.score > LIKELY]
+
+
+def _restart(grey: np.ndarray, sketch: Sketch) -> Sketch:
+    """A sketch can settle on a reflection short of a faint rim, or beyond it on the temples. Try other spans."""
+    for wider, aside in ((1, 0), (1.15, 0), (1.08, 0.06), (1.08, -0.06), (0.9, 0)):
+        if sketch.score > 0.85:
+            break
+        centre, axis = sketch.pose[:2]
+        pose = plain_pose(centre + aside * axis, wider * size_of(sketch.pose), np.arctan2(axis[1], axis[0]))
+        sketch = max(sketch, sketch_rim(grey, pose), key=lambda sketch: sketch.score)
+    return sketch
 
 
 def _sight_drawn(shot: Shot, frame: int, drawn: Outlines) -> Sighting:
@@ -84,5 +94,5 @@ def _sight_drawn(shot: Shot, frame: int, drawn: Outlines) -> Sighting:
     starts = [rim_from_outlines(drawn, width) for width in (0.025, 0.06, 0.11)]
     picture = shot.around(starts[0][1], 0.4)
     tried = [learn_shape(rim, [picture], [pose], rough=True) for rim, pose in starts]
-    rim, (fit,) = max(tried, key=lambda result: result[1][0].weight.mean())
+    rim, (fit,) = max(tried, key=lambda result: result[1][0].merit)
     return Sighting(frame, picture, rim, fit, float(fit.support.mean()), drawn=True)
