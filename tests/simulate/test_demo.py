@@ -12,4 +12,4 @@ def test_the_demo_recovers_the_eyes_and_a_second_run_has_nothing_to_do(tmp_path)
     subprocess.run(command, check=True)
     assert (tmp_path / "before-after.png").stat().st_size > 100_000
     assert score(tmp_path / "simulated", tmp_path / "results" / "simulated" / "temporal")["eye"] > 27
-    assert "up to date" in subprocess.run(command, check=True, capture_output=True, text=True).stdout
+    assert "up to date" in subprocess.run(command, check=True, capture_output=True, text=True).stderr
