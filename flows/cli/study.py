@@ -6,6 +6,8 @@ from typing import Annotated
 
 import typer
 
+from .bar import progress_bar
+
 app = typer.Typer(help="Run a blinded study in which people rank three versions of each clip.", no_args_is_help=True)
 
 Study = Annotated[Path, typer.Argument(metavar="STUDY", help="A folder made by `polarcore study make`.")]
@@ -19,19 +21,10 @@ def make(
     file: Annotated[Path | None, typer.Option(help="A study file: clips, versions, modes, crop and texts.")] = None,
 ) -> None:
     """Render the videos and plan who sees what. Run it again to add participants."""
-    from rich.progress import Progress
-
     from polarcore.study.make import make_study
 
-    with Progress(transient=True) as bar:
-        task = bar.add_task("Making videos", total=None)
-        made = make_study(
-            results,
-            out,
-            study_file=file,
-            participants=participants,
-            progress=lambda done, total: bar.update(task, completed=done, total=total),
-        )
+    with progress_bar("Making videos") as progress:
+        made = make_study(results, out, study_file=file, participants=participants, progress=progress)
     for note in made.notes:
         typer.echo(f"Note: {note}", err=True)
     typer.echo(f"Clips: {made.clips}. Participants: {made.participants}. Videos: {made.videos} ({made.encoded} new).")

@@ -1,5 +1,6 @@
 """Rendering a clip's videos. Each frame's three versions are made once, and go to every video that shows them."""
 
+import os
 from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
@@ -47,7 +48,7 @@ def write_videos(store: Store, key: Key, clip: Clip, targets: Sequence[Target]) 
     writer_at = partial(VideoWriter, fps=source.fps, transfer=source.format.transfer, primaries=source.format.primaries)
     with ExitStack() as stack:
         writers = [stack.enter_context(writer_at(target.path, *triptych.size)) for target in targets]
-        encoders = stack.enter_context(ThreadPoolExecutor(len(targets)))
+        encoders = stack.enter_context(ThreadPoolExecutor(os.cpu_count()))
         encoding: list[Future[None]] = []
         for row, by_mode in panels(store, key, clip):
             cells = {mode: [triptych.cell(panel) for panel in versions] for mode, versions in by_mode.items()}
