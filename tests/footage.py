@@ -25,7 +25,7 @@ def pictures(count, width=96, height=64, seed=0):
 
 def write_video(
     path, images, *, codec="libx264", layout="yuv420p", matrix=1, full=False, transfer=2, times=None, fps=30,
-    rotation=0, options=None, container=None, audio=None, audio_start=0.0,
+    rotation=0, mirrored=False, options=None, container=None, audio=None, audio_start=0.0,
 ):  # fmt: skip
     """`times` are in seconds. `audio` names a codec, and gets a click at 0.5 s in a silent track."""
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -38,8 +38,8 @@ def write_video(
         encoder.height, encoder.width = image.shape[:2]
         encoder.pix_fmt, encoder.time_base, encoder.thread_count = layout, time_base, 1
         encoder.colorspace, encoder.color_range, encoder.color_trc = matrix, 1 + full, transfer
-        if rotation:
-            stream.set_display_rotation(rotation)
+        if rotation or mirrored:
+            stream.set_display_rotation(rotation, hflip=mirrored)
         sound = output.add_stream(audio, 48000, layout="mono") if audio else None
         count = 0
         while image is not None:

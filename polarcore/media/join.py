@@ -18,6 +18,7 @@ from polarcore.media.video import open_container
 from polarcore.media.writer import create_mp4
 
 _COPIED_AUDIO = ("aac", "ac3", "alac", "eac3", "flac", "mp3", "mp3float", "opus", "libopus")
+_LOWEST_COPIED_RATE = 16000  # MP4 cannot hold MP3 below this
 _AAC_RATES = (8000, 11025, 12000, 16000, 22050, 24000, 32000, 44100, 48000, 88200, 96000)
 _AAC_BITS_A_CHANNEL = 96_000
 _PRIMING_SECONDS = 0.1  # audio decoders need some packets before the first that is heard
@@ -93,7 +94,7 @@ def _audio_tracks(
         source = inputs.enter_context(open_container(path))  # one each, so that tracks are read independently
         stream = _audio_streams(source)[number]
         packets = _audio_packets(source, stream, start, end)
-        if stream.codec_context.name in _COPIED_AUDIO:
+        if stream.codec_context.name in _COPIED_AUDIO and stream.codec_context.sample_rate >= _LOWEST_COPIED_RATE:
             tracks.append(_copied(packets, output.add_stream_from_template(stream)))
         else:
             tracks.append(_encoded(packets, stream, _add_aac(output, stream)))

@@ -26,12 +26,19 @@ def check_supported(path: Path, frame: av.VideoFrame) -> None:
         causes.append(f"{kind} footage is not supported; record in standard dynamic range")
     if frame.interlaced_frame:
         causes.append("interlaced footage is not supported; record progressive, or deinterlace (ffmpeg -vf bwdif)")
-    if frame.rotation % 90:
+    if _is_mirrored(frame):
+        causes.append("it is tagged as mirrored, which is not supported; turn mirroring off, or encode it again")
+    elif frame.rotation % 90:
         causes.append(f"it is tagged as rotated by {frame.rotation} degrees; only quarter turns are supported")
     if not frame.format.is_rgb and frame.colorspace not in _MATRICES:
         causes.append(f"its colour matrix (code {frame.colorspace}) is not supported; use BT.709 or BT.601")
     if causes:
         raise InputError(path, *causes)
+
+
+def _is_mirrored(frame: av.VideoFrame) -> bool:
+    display = frame.side_data.get("DISPLAYMATRIX")
+    return display is not None and np.linalg.det(np.frombuffer(bytes(display), np.int32).reshape(3, 3)[:2, :2]) < 0
 
 
 def quarter_turns(frame: av.VideoFrame) -> int:

@@ -40,6 +40,16 @@ class Lags:
     values: np.ndarray
     errors: np.ndarray
 
+    @property
+    def weights(self) -> np.ndarray:
+        """No window is trusted to better than a thirtieth of a frame."""
+        return 1 / np.hypot(self.errors, 0.03)
+
+    def pooled(self) -> Lags:
+        """All windows as one, which leaves no drift to fit."""
+        value = np.average(self.values, weights=self.weights**2)
+        return Lags(np.zeros(1), np.array([value]), np.array([1 / np.linalg.norm(self.weights)]))
+
 
 def moving_windows(speed: Cue, least: float, size: int = ANCHOR_WINDOW) -> list[Cue]:
     """Stretches of about `size` frames in which the speed varies by more than `least`."""
@@ -73,12 +83,12 @@ def follow(left: Cue, windows: list[Cue], anchor: Anchor) -> Lags:
 
 def fit_line(lags: Lags) -> tuple[float, float]:
     """The lag at time 0 and its growth per frame. What the measurements cannot tell from 0 is 0."""
-    weights = 1 / np.hypot(lags.errors, 0.03)
+    weights = lags.weights
     if len(weights) >= 3:
         for _ in range(5):  # a window that went astray loses its say
             (drift, offset), spread = np.polyfit(lags.times, lags.values, 1, w=weights, cov="unscaled")
-            misses = (lags.values - offset - drift * lags.times) / np.hypot(lags.errors, 0.03)
-            weights = 1 / np.hypot(lags.errors, 0.03) / np.hypot(1, misses / 2)
+            misses = (lags.values - offset - drift * lags.times) * lags.weights
+            weights = lags.weights / np.hypot(1, misses / 2)
         if abs(drift) > 3 * np.sqrt(spread[0, 0]):
             return float(offset), float(drift)
     offset, doubt = float(np.average(lags.values, weights=weights**2)), 2 / np.linalg.norm(weights)

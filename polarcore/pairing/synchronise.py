@@ -57,7 +57,7 @@ def synchronise(left: Footage, right: Footage, fps: float, offset: float | None,
     lags, warnings = _measure(poses, lights, fps)
     if drift is None and (mended := _mend_slips(poses, lags)):
         times, lags, warnings = mended[0], mended[1], warnings + mended[2]
-    lag, growth = fit_line(lags if drift is None else _as_one(lags))
+    lag, growth = fit_line(lags if drift is None else lags.pooled())
     common = times[0] / fps, (times[1] * (1 + growth) + lag) / fps
     return Clock(common, lag / fps, rate * (1 + growth) - 1, warnings)
 
@@ -96,14 +96,6 @@ def _followed(left: Cue, right: Cue, anchor: Anchor, least: float) -> Lags:
     return lags if len(lags.times) else Lags(np.array([anchor.time]), np.array([anchor.lag]), np.array([0.4]))
 
 
-def _as_one(lags: Lags) -> Lags:
-    """The windows pooled, which leaves no drift to fit."""
-    weights = 1 / np.hypot(lags.errors, 0.03) ** 2
-    return Lags(
-        np.zeros(1), np.average(lags.values, weights=weights, keepdims=True), weights.sum(keepdims=True) ** -0.5
-    )
-
-
 def _least(cues: tuple[Cue, ...], floor: float) -> float:
     """The least variation in speed that is movement, not jitter."""
     return max(floor, *(2 * cue.speed_noise() for cue in cues))
@@ -112,8 +104,14 @@ def _least(cues: tuple[Cue, ...], floor: float) -> float:
 def _contradicts(poses: tuple[Cue, ...], lag: float) -> bool:
     """Whether, at this lag, most of the plain movement in the views is not shared."""
     left, right = (cue.speed() for cue in poses)
-    windows = moving_windows(right, 1.5 * _least(poses, PLAIN_MOVEMENT / 1.5), FOLLOW_WINDOW)
-    misses = np.array([mismatch(left.at(window.times + lag), window.values) for window in windows])
+    plain = max(PLAIN_MOVEMENT, 1.5 * _least(poses, 0))
+    misses = np.array(
+        [
+            mismatch(other.at(window.times + shift), window.values)
+            for own, other, shift in ((right, left, lag), (left, right, -lag))
+            for window in moving_windows(own, plain, FOLLOW_WINDOW)
+        ]
+    )
     return bool((misses > 1.5 * AGREES).sum() > (misses <= 1.5 * AGREES).sum())
 
 

@@ -18,6 +18,9 @@ from polarcore.stages.kept import kept_views
 from polarcore.store import layout
 from polarcore.store.store import Store
 
+_DAMAGE_ALLOWANCE = 4
+"""Which frames near a damaged one decode can depend on where decoding began."""
+
 Box = tuple[int, int, int, int]
 """x, y, width and height inside the frame, all even."""
 
@@ -46,7 +49,9 @@ def base_frames(
     finish = finisher(store, label, view, source)
     for index, planes in source.frames(min(rows), max(rows) + 1):
         if index in rows:
-            yield rows[index], finish(crop(planes, source.format, *box) if box else planes)
+            yield rows.pop(index), finish(crop(planes, source.format, *box) if box else planes)
+    if len(rows) > _DAMAGE_ALLOWANCE:
+        raise InputError(source.path, f"frame {min(rows)} and others can no longer be decoded; has it changed?")
 
 
 def finisher(store: Store, label: str, view: int, source: View) -> Finisher:

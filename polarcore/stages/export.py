@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
+from typing import get_args
 
 import cv2
 import numpy as np
@@ -21,6 +22,7 @@ from polarcore.media.writer import VideoWriter
 from polarcore.stages import delivery, stereo
 from polarcore.stages.blocks import Block, make_key
 from polarcore.stages.job import Job
+from polarcore.stages.options import Stereo
 from polarcore.store import layout
 from polarcore.store.store import Store
 
@@ -48,7 +50,7 @@ def run(job: Job) -> None:
         path = job.folder / job.label / f"{video.name}.mp4"
         joined = Block(video.name, make_key([part.key for part in parts]), _join, outputs=(path,))
         if not job.is_done("export.join", joined):
-            path.unlink(missing_ok=True)  # an outdated video must not pass for this run's
+            _remove_outdated(path)
             segments += parts
         files.append((joined, video, parts))
     times = dict(zip((block.name for block in segments), job.run("export", segments), strict=True))
@@ -58,6 +60,14 @@ def run(job: Job) -> None:
     ]
     job.run("export.join", joins + _still_blocks(job))
     remove_folder(job.scratch / "segments")
+
+
+def _remove_outdated(path: Path) -> None:
+    """An old video must not pass for this run's; nor must 3D videos of the same frames that are not remade."""
+    if path.exists() and path.stem in layout.VIEWS:
+        for mode in get_args(Stereo):
+            path.with_stem(mode).unlink(missing_ok=True)
+    path.unlink(missing_ok=True)
 
 
 def _videos(job: Job, indices: np.ndarray) -> Iterator[tuple[Video, int, tuple[int, int]]]:

@@ -145,6 +145,7 @@ def test_a_cut_off_file_is_refused(tmp_path, name):
         ({"transfer": 16, "layout": "yuv420p10le"}, r"HDR \(PQ\)"),
         ({"transfer": 18}, r"HDR \(HLG\)"),
         ({"options": {"x264-params": "tff=1"}}, "interlaced"),
+        ({"mirrored": True}, "mirrored"),
         ({"rotation": 45}, "quarter turns"),
     ],
 )

@@ -242,3 +242,21 @@ def test_delivered_frames_in_a_box_need_the_unchanged_source(tmp_path):
     write_video(tmp_path / "right.mp4", images[1][::-1])
     with pytest.raises(InputError, match=r"right\.mp4: it has changed"):
         next(delivered_frames(job.store, "test", 1, 0, 1))
+
+
+def test_new_settings_remove_a_3d_video_that_they_outdate(tmp_path):
+    record(tmp_path, 3)
+    export.run(job := prepare(tmp_path, stereo="side-by-side"))
+    export.run(replace(job, stereo=None))
+    assert (job.folder / "test" / "side-by-side.mp4").exists()
+    export.run(replace(job, stereo=None, settings=parse_settings("reversal", ["crf=20"])))
+    assert sorted(path.name for path in (job.folder / "test").iterdir()) == ["left.mp4", "right.mp4"]
+
+
+def test_a_source_cut_off_during_the_run_leaves_no_video(tmp_path):
+    record(tmp_path, suffix=".mkv")
+    job = prepare(tmp_path)
+    (tmp_path / "left.mkv").write_bytes((tmp_path / "left.mkv").read_bytes()[:9000])
+    with pytest.raises(InputError, match="can no longer be decoded"):
+        export.run(job)
+    assert not list(job.folder.glob("test/*"))
