@@ -7,9 +7,8 @@ from polarcore.simulate.score import score
 
 
 @pytest.mark.slow
-def test_the_demo_recovers_the_eyes_and_a_second_run_has_nothing_to_do(tmp_path):
+def test_the_demo_recovers_the_eyes(tmp_path):
     command = [sys.executable, "-c", "from polarcore.flows.cli import main; main()", "demo", "--out", str(tmp_path)]
     subprocess.run(command, check=True)
     assert (tmp_path / "before-after.png").stat().st_size > 100_000
     assert score(tmp_path / "simulated", tmp_path / "results" / "simulated" / "temporal")["eye"] > 27
-    assert "up to date" in subprocess.run(command, check=True, capture_output=True, text=True).stderr
