@@ -14,8 +14,9 @@ from polarcore.stages.job import Job
 from polarcore.stages.space import needed_bytes
 
 TRIAL_PIXELS = 10_000_000
+TRANSCODES = 1.5  # what ingest and export cost together
 # CPU seconds for a stereo frame apart from reading and writing video, on the machine of the speed report.
-EYE_SECONDS = {"temporal": 0.03, "paper": 0.05, "reversal": 0.015}
+EYE_SECONDS = {"temporal": 0.027, "paper": 0.062, "reversal": 0.02}
 START_SECONDS = 10.0
 
 
@@ -28,7 +29,7 @@ class Forecast:
 def forecast(job: Job) -> Forecast:
     """For a first run. Video is timed on a few of the session's own frames; the rest is a fixed cost for each frame."""
     frames = sum(len(range(*frame_range(view, job.session, number))) for number, view in enumerate(job.views))
-    each = _transcode_seconds(job.views[0], job.settings) + EYE_SECONDS[job.settings.method] / 2
+    each = TRANSCODES * _transcode_seconds(job.views[0], job.settings) + EYE_SECONDS[job.settings.method] / 2
     return Forecast(frames * each, needed_bytes(job))
 
 
