@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -103,7 +103,7 @@ def frame_range(view: View, session: Session, index: int, margin: float = 0) -> 
     return (start, stop) if start < stop else (0, len(view.timestamps))
 
 
-def _survey(views: Sequence[View], session: Session, drawn: Sequence[dict[int, Outlines]]) -> Finding:
+def _survey(views: Sequence[View], session: Session, drawn: Sequence[Mapping[int, Outlines]]) -> Finding:
     seen: Seen = ([], [])
     rounds = list(
         zip(*(sample_rounds(view, *frame_range(view, session, i)) for i, view in enumerate(views)), strict=True)

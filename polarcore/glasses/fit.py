@@ -20,6 +20,9 @@ _WORTH = np.array([1, 0.5]).reshape(2, 1, 1)
 WIDE, NEAR, FINE = (0.08, 0.04, 0.02, 0.012), (0.03, 0.012), (0.012,)
 """Successive reaches of the search for edges, as shares of the glasses' size."""
 
+Equations = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
+"""For each point: its pose terms, a direction, how far it must move that way, and a weight."""
+
 
 @dataclass(frozen=True, eq=False)
 class Fit:
@@ -59,10 +62,12 @@ def fit_pose(
         if colour is None or fine:
             colour = RimColour.measure(picture, rim.terms @ pose)
         seen = measure_edges(rim, picture, pose, colour, reach, blur)
-        equations = [(terms, seen.normal.reshape(-1, 2), seen.offset.ravel(), (seen.weight * _WORTH).ravel())]
+        equations: list[Equations] = [
+            (terms, seen.normal.reshape(-1, 2), seen.offset.ravel(), (seen.weight * _WORTH).ravel())
+        ]
         if fine and len(rim.markers):
             equations.append(_marker_equations(rim, picture, pose))
-        pose, information, weight = _solve(pose, *map(np.concatenate, zip(*equations, strict=True)), noise=reach / 4)
+        pose, information, weight = _solve(pose, equations, noise=reach / 4)
     assert colour is not None
     return Fit(pose, information, colour, weight[: len(terms)].reshape(seen.weight.shape) / _WORTH)
 
@@ -71,17 +76,16 @@ def best_fit(*fits: Fit) -> Fit:
     return max(fits, key=lambda fit: fit.merit)
 
 
-def _marker_equations(rim: Rim, picture: Picture, pose: np.ndarray) -> tuple[np.ndarray, ...]:
+def _marker_equations(rim: Rim, picture: Picture, pose: np.ndarray) -> Equations:
     """A marker fixes both axes, so it is two edges at right angles."""
     terms = pose_terms(rim.markers)
     shift, weight = measure_markers(picture, terms @ pose, rim.marker_hues, size_of(pose))
     return terms.repeat(2, axis=0), np.tile(np.eye(2), (len(terms), 1)), shift.ravel(), weight.repeat(2)
 
 
-def _solve(
-    pose: np.ndarray, terms: np.ndarray, away: np.ndarray, offset: np.ndarray, weight: np.ndarray, noise: float
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _solve(pose: np.ndarray, equations: list[Equations], noise: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Robust least squares. Returns the new pose, its information, and the weights of the equations that it meets."""
+    terms, away, offset, weight = map(np.concatenate, zip(*equations, strict=True))
     slopes = (terms[:, :, None] * away[:, None, :]).reshape(len(terms), -1)
     prior, pull = _prior(pose)
     left = offset

@@ -103,7 +103,7 @@ class Follower:
     def follow(self, shots: Sequence[Shot], seeds: Mapping[int, np.ndarray]) -> tuple[list[np.ndarray], np.ndarray]:
         """Each shot's pose, and whether the glasses may be there. `seeds` are poses known by position in `shots`."""
         if not self.started:
-            self.started, self.found = True, self._search(shots[0]) or self._check(shots[0]).all()
+            self.started, self.found = True, self._search(shots[0]) or bool(self._check(shots[0]).all())
         poses, present = [], np.full(len(shots), self.found)
         for k, shot in enumerate(shots):
             moved = self._shift(shot, self.pose, self.velocity)

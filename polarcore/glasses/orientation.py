@@ -25,7 +25,7 @@ def slopes(grey: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def orientation_field(grey: np.ndarray) -> np.ndarray:
     """(2, y, x): doubled edge directions, of length near 1 at clear edges and 0 where the picture is flat."""
-    return _doubled(*slopes(grey), np.float32(FAINT**2))
+    return _doubled(*slopes(grey), FAINT**2)
 
 
 def doubled_normals(loops: np.ndarray) -> np.ndarray:
@@ -51,7 +51,7 @@ def _doubled(across: np.ndarray, down: np.ndarray, floor: float) -> np.ndarray:
     for y in range(across.shape[0]):
         for x in range(across.shape[1]):
             a, d = across[y, x], down[y, x]
-            scale = np.float32(1) / (a * a + d * d + floor)
+            scale = np.float32(1) / (a * a + d * d + np.float32(floor))
             field[0, y, x], field[1, y, x] = (a * a - d * d) * scale, (a + a) * d * scale
     return field
 

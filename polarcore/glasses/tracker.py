@@ -19,6 +19,7 @@ from polarcore.glasses.steady import steady_poses
 from polarcore.glasses.study import Glasses, Glimpse
 
 LOOK_BACK = 8
+"""Frames that are tried again when the glasses are found after them."""
 SHUTTER = 0.5
 """The share of a frame's motion that is taken to blur it."""
 SNAP = 0.025
@@ -53,6 +54,7 @@ class _Measured:
 def track_frames(glasses: Glasses, glimpses: Iterable[Glimpse], corrections: Mapping[int, Outlines]) -> Tracks:
     """Track consecutive frames. `corrections` are drawn outlines, by position among the frames."""
     measured: list[_Measured | None] = []
+    decoded: list[bool] = []
     recent: deque[Glimpse] = deque(maxlen=LOOK_BACK + 1)
     for k, glimpse in enumerate(glimpses):
         if glimpse.shot and k in corrections:
@@ -60,8 +62,11 @@ def track_frames(glasses: Glasses, glimpses: Iterable[Glimpse], corrections: Map
         else:
             measured.append(_measure(glasses, glimpse, *((recent[-1], measured[-1]) if k else (glimpse, None))))
         recent.append(glimpse)
+        decoded.append(glimpse.shot is not None)
         _look_back(glasses, recent, measured)
-    return _conclude(glasses, measured)
+    tracks = _conclude(glasses, measured)
+    _widen_cover(tracks.status, np.array(decoded), [k for k in corrections if decoded[k]])
+    return tracks
 
 
 def _look_back(glasses: Glasses, recent: Sequence[Glimpse], measured: list[_Measured | None]) -> None:
@@ -128,15 +133,20 @@ def _conclude(glasses: Glasses, measured: Sequence[_Measured | None]) -> Tracks:
     return tracks
 
 
+def _widen_cover(status: np.ndarray, decoded: np.ndarray, drawn: list[int]) -> None:
+    """Just before and after it hides a lens, a hand may touch it by less than can be seen."""
+    hidden = np.pad(np.isin(status, (Status.COVERED, Status.NOT_FOUND)) & decoded[:, None], ((1, 1), (0, 0)))
+    beside = (hidden[:-2] | hidden[2:]) & (status == Status.USABLE)
+    beside[drawn] = False
+    status[beside] = Status.COVERED
+
+
 def _statuses(glasses: Glasses, run: Sequence[_Measured]) -> np.ndarray:
     lens = glasses.clear_lens
     hidden = covered(np.array([frame.hidden for frame in run]), glasses.ornaments)
     sharp = [frame.blur < 0.5 * glasses.rim.usual_width * size_of(frame.fit.pose) for frame in run]
     hidden[:, lens] |= lost_edges(np.array([frame.fit.weight[:, lens] for frame in run]), glasses.steady) & sharp
     hidden |= ~np.array([glasses.target.shown(frame.fit) for frame in run])
-    # In the frames on each side, a hand may touch the lens by less than can be seen.
-    padded = np.pad(hidden, ((1, 1), (0, 0)))
-    hidden = hidden | padded[:-2] | padded[2:]
     status = np.where(hidden, Status.COVERED, Status.USABLE)
     status[[not faces_camera(frame.fit.pose) for frame in run]] = Status.TURNED_AWAY
     status[[frame.drawn for frame in run]] = Status.USABLE

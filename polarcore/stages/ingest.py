@@ -104,12 +104,12 @@ def block_spans(view: View) -> list[tuple[int, int]]:
     while count - starts[-1] > 1.5 * BLOCK_FRAMES:
         options = starts[-1] + np.arange(3 * BLOCK_FRAMES // 4, 3 * BLOCK_FRAMES // 2, layout.BLOCK)
         wasted = options - keyframes[np.searchsorted(keyframes, options, side="right") - 1]
-        if wasted.min() > BLOCK_FRAMES:  # Hardly any keyframes: go on to the next.
-            later = keyframes[keyframes > options[-1]]
-            if not len(later) or later[0] + layout.BLOCK >= count:
-                break
-            options = -(-later[:1] // layout.BLOCK) * layout.BLOCK
-        starts.append(int(options[wasted[: len(options)].argmin()]))
+        start = options[wasted.argmin()]
+        if wasted.min() > BLOCK_FRAMES // 4:  # Keyframes are rare: go on to the next.
+            start = -(-keyframes[keyframes > options[0]].min(initial=count) // layout.BLOCK) * layout.BLOCK
+        if start >= count:
+            break
+        starts.append(int(start))
     return list(zip(starts, [*starts[1:], count], strict=True))
 
 

@@ -1,0 +1,136 @@
+"""Survey, ingest and track together, from files to the store."""
+
+from dataclasses import replace
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+import rigs
+from outlines import edge_error
+
+from polarcore.errors import InputError
+from polarcore.glasses.tracker import Status
+from polarcore.media.pixels import crop
+from polarcore.session.schema import Correction, Lenses
+from polarcore.stages import ingest, track
+from polarcore.stages.pipeline import open_job, run_stages
+from polarcore.store import layout
+
+STAGES = ("survey", "ingest", "track")
+UNMARKED = {"markers": False, "outlines": False}
+
+
+def tracked(out, keep_frames=False, **options):
+    job = open_job(rigs.session(**options), out, keep_frames=keep_frames)
+    run_stages(job, STAGES)
+    return job
+
+
+def again(job, **changes):
+    """Run a job again with a changed session."""
+    job = replace(job, session=job.session.model_copy(update=changes))
+    run_stages(job, STAGES)
+    return job
+
+
+def read(job, name):
+    return np.stack([job.store.read(layout.track(view), name) for view in (0, 1)], axis=1)
+
+
+@pytest.mark.parametrize("options", [{}, UNMARKED], ids=["outlined", "unmarked"])
+def test_outlines_lie_on_the_glass_and_each_point_stays_put(tmp_path, options):
+    job, truth = tracked(tmp_path, **options), rigs.truth(**options)
+    outlines = read(job, "outline")
+    assert not read(job, "status").any()
+    assert job.store.attrs()["survey"]["see_through"] == truth["see_through"].tolist()
+    assert edge_error(outlines, truth["outlines"]) < 0.2
+    # The truth's points are spaced differently, so each of ours keeps a fixed offset from its namesake.
+    offsets = outlines - truth["outlines"]
+    assert np.diff(offsets, axis=0).std() < 0.08
+    assert (offsets[:, 0] - offsets[:, 1]).std() < 0.2
+
+
+@pytest.mark.parametrize("keep_frames", [False, True])
+def test_the_store_holds_the_source_planes_exactly(tmp_path, keep_frames):
+    job = tracked(tmp_path, keep_frames)
+    view, group = job.views[1], layout.source(1)
+    _, height, width = job.store.shape(group, "plane_0")
+    assert ((width, height) == (view.width, view.height)) == keep_frames
+    stored, origins = [job.store.read(group, name) for name in ingest.PLANES], job.store.read(group, "origin")
+    for index, planes in view.frames():
+        for kept, source in zip(stored, crop(planes, view.format, *origins[index], width, height), strict=True):
+            assert np.array_equal(kept[index], source)
+    job.store.check_chunks(group)
+
+
+def test_edited_outlines_are_tracked_again_but_not_decoded_again(tmp_path):
+    job, truth = tracked(tmp_path), rigs.truth()["outlines"]
+    assert not again(job).blocks_run
+    job = again(job, lenses=Lenses(left=(truth[0, 0] + 1).tolist(), right=truth[0, 1].tolist()))
+    assert job.blocks_run["track"] and not job.blocks_run["ingest"]
+    job = again(job, corrections=[Correction(view=1, frame=9, lenses=truth[9, 1].tolist())])
+    assert job.blocks_run["track"] and not job.blocks_run["ingest"]
+
+
+def test_a_correction_outside_the_window_moves_it_in_that_view_alone(tmp_path):
+    job, drawn = tracked(tmp_path), rigs.truth()["outlines"][9, 1] + (0, 90)
+    job = again(job, corrections=[Correction(view=1, frame=9, lenses=drawn.tolist())])
+    assert job.blocks_run["ingest"] == 1
+    assert edge_error(read(job, "outline")[9, 1], drawn) < 0.5
+    assert not read(job, "status")[[9, -1], 1].any()
+    assert not again(job).blocks_run
+
+
+@pytest.mark.parametrize("event", ["hand", "leave", pytest.param("turn", marks=pytest.mark.slow)])
+def test_lenses_are_flagged_while_hidden_and_found_again(tmp_path, event):
+    options = {"frames": 48, "events": ((event, 6, 38),), **UNMARKED}
+    job, truth = tracked(tmp_path, **options), rigs.truth(**options)
+    status = read(job, "status")
+    assert (~truth["visible"]).sum() > 40
+    assert (status[~truth["visible"]] != Status.USABLE).all()
+    assert not status[:5].any() and not status[40:].any()
+    assert edge_error(read(job, "outline")[40:], truth["outlines"][40:]) < 0.25
+    assert job.store.attrs(layout.track(0))["warnings"]
+
+
+@pytest.mark.slow
+def test_a_wearer_who_arrives_late_is_found_though_the_views_start_apart(tmp_path):
+    options = {"frames": 56, "events": (("leave", -30, 40),), "head_start": 6, **UNMARKED}
+    job = tracked(tmp_path, **options)
+    status = read(job, "status")
+    assert (status[:15] == Status.NOT_FOUND).all() and not status[-8:].any()
+    assert edge_error(read(job, "outline")[-8:], rigs.truth(**options)["outlines"][-8:]) < 0.25
+
+
+def test_the_window_grows_for_a_wearer_who_does_not_fit_it(tmp_path):
+    job = tracked(tmp_path)
+    job.store.set_attrs(ingest_plan={**job.store.attrs()["ingest_plan"], "window": [160, 64]})
+    job = again(job)
+    assert job.store.shape(layout.source(0), "plane_0")[2] > 176
+    assert not read(job, "status").any()
+    assert not again(job).blocks_run
+
+
+@pytest.mark.slow
+def test_block_edges_leave_no_step(tmp_path, monkeypatch):
+    whole = read(tracked(tmp_path / "whole", frames=80), "outline")
+    monkeypatch.setattr(track, "BLOCK_FRAMES", 64)
+    job = tracked(tmp_path / "split", frames=80)
+    assert job.blocks_run["track"] == 4
+    assert np.abs(read(job, "outline") - whole).max() < 0.1
+
+
+def test_footage_without_glasses_is_refused_by_name(tmp_path):
+    with pytest.raises(InputError, match="no glasses") as refusal:
+        tracked(tmp_path, frames=3, glasses=False, outlines=False)
+    assert refusal.value.path.name == "left.mp4"
+
+
+@pytest.mark.parametrize("gop", [1, 30, 250, 3000, 10**6])
+def test_ingest_blocks_own_whole_chunks_and_waste_little_decoding(gop):
+    view = SimpleNamespace(timestamps=np.zeros(10_000), keyframes=np.arange(0, 10_000, gop))
+    starts, stops = np.transpose(ingest.block_spans(view))
+    assert starts[0] == 0 and stops[-1] == 10_000 and np.array_equal(starts[1:], stops[:-1])
+    assert not (starts % layout.BLOCK).any()
+    assert (starts % gop).sum() < 0.1 * 10_000
+    assert len(starts) >= min(10, 10_000 // gop)
