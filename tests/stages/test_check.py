@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 import rigs
 from polarcore.flows.cli import app
+from polarcore.glasses.find import NOT_CROSSED
 from typer.testing import CliRunner
 
 from polarcore.stages.check import check_sessions
@@ -71,7 +72,7 @@ def test_footage_from_another_rig_is_a_problem_and_still_gets_a_preview(tmp_path
     add_lines(session, "colour: red\n")
     (checkup,) = check(tmp_path / "out", session)
     assert "colour: unknown key" in checkup.problems[0]
-    assert "not footage from the rig" in checkup.problems[1]
+    assert checkup.problems[1].endswith(f"left.mp4: {NOT_CROSSED}")
     assert checkup.preview.exists()
     assert checkup.forecast is None
 
