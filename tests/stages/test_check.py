@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 import rigs
 from polarcore.flows.cli import app
-from polarcore.glasses.find import NOT_CROSSED
 from typer.testing import CliRunner
 
+from polarcore.glasses.find import NOT_CROSSED
 from polarcore.stages.check import check_sessions
 from polarcore.stages.options import Options
 from polarcore.stages.preview import BLOCKED, CLEAR, CLOSE_UP_HEIGHT, WIDTH, clipped_share
