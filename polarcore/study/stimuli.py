@@ -28,7 +28,9 @@ from polarcore.study.plan import Mode, Order
 Versions = list[np.ndarray]
 """One frame's three pictures, in the key's order."""
 
-_READ = 4 * layout.PICTURE_CHUNK
+_STRETCH = (
+    2 * layout.BLOCK
+)  # rows of patches held at once; computing them reads a halo, which shorter ones would repeat
 
 
 class Target(NamedTuple):
@@ -91,7 +93,7 @@ class _Patches:
     def at(self, row: int, view: int) -> list[tuple[np.ndarray, np.ndarray]]:
         """Each version's patch and its origin."""
         if row not in self._rows:
-            self._rows = range(row, min((row // _READ + 1) * _READ, self._stop))
+            self._rows = range(row, min(row + _STRETCH, self._stop))
             self._held = [self._load(version, row, self._rows.stop) for version in self._versions]
         return [
             (patch[row - self._rows.start, view], origin[row - self._rows.start, view]) for patch, origin in self._held
@@ -113,7 +115,14 @@ def _view_versions(store: Store, key: Key, clip: Clip, view: int, patches: _Patc
         if row in shown:
             base = to_rgb8(planes, OUTPUT)[y % 2 :, x % 2 :][:height, :width]
             pictures = (paste_rgb(base, patch, origin - (x, y)) for patch, origin in patches.at(row, view))
-            yield [cv2.resize(picture, clip.framing.panel, interpolation=cv2.INTER_AREA) for picture in pictures]
+            yield [_shrunk(picture, clip.framing.panel) for picture in pictures]
+
+
+def _shrunk(picture: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    """Area averaging is quick only for halving, and below a factor of two bilinear sampling misses no pixel."""
+    while picture.shape[1] > 2 * size[0]:
+        picture = cv2.resize(picture, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    return cv2.resize(picture, size)
 
 
 def _even_box(x: int, y: int, width: int, height: int) -> Box:

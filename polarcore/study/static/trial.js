@@ -12,7 +12,8 @@ let trial = null;
 function draw() {
   const { picks, viewings, step } = trial;
   const prompt = viewings ? PROMPTS[picks.length] : "Watch all three to the end";
-  $("prompt").textContent = (step.number ? "" : "Practice: ") + prompt;
+  const text = (step.number ? "" : "Practice: ") + prompt;
+  if ($("prompt").textContent !== text) $("prompt").textContent = text; // or screen readers would repeat it
   for (const button of panels) {
     const letter = button.dataset.panel;
     const place = PLACES[picks.indexOf(letter)];
@@ -88,13 +89,15 @@ $("replay").onclick = () => {
   play();
 };
 video.onloadedmetadata = () => $("stage").style.setProperty("--aspect", video.videoWidth / video.videoHeight);
+// It goes on repeating, since a still last frame would hide the flicker that people are to judge.
 video.onended = () => {
   if (!trial) return;
   trial.viewings += 1;
   draw();
+  play();
 };
 // A video that plays in a hidden tab has not been watched.
 document.addEventListener("visibilitychange", () => {
   if (document.hidden) video.pause();
-  else if (trial && !video.ended) play();
+  else if (trial) play();
 });
