@@ -19,15 +19,18 @@ EDGELESS_RUN = 6
 
 
 def hidden_rays(rim: Rim, picture: Picture, fit: Fit) -> np.ndarray:
-    """(lens, ray): where the rim's place has another colour, and is no nearer to the rim's than its two sides are."""
+    """(lens, ray): where the rim's place has another colour, which goes on into the lens, as a glint's does not."""
     inner, outer = rim.terms @ fit.pose
     across = outer - inner
     beside = 1 + 0.03 * size_of(fit.pose) / np.linalg.norm(across, axis=-1, keepdims=True)
     places = np.stack([outer - beside * across, inner + beside * across, inner + 0.35 * across, inner + 0.65 * across])
-    distance = np.abs(picture.tone_at(places) - fit.colour.tone).sum(axis=-1) / 3
+    tones = picture.tone_at(places)
+    distance = np.abs(tones - fit.colour.tone).sum(axis=-1) / 3
     sides, middle = np.maximum(distance[0], distance[1]), np.minimum(distance[2], distance[3])
-    edgeless = fit.weight.max(axis=0) < 0.4
-    return (middle > 0.45 * fit.colour.contrast) & ((middle > 0.7 * sides) | (edgeless & (middle > 0.45 * sides)))
+    # A thin or blurred rim is mixed with its sides, but stays nearer to its own colour than they are.
+    mixed = middle < np.where(fit.weight.max(axis=0) < 0.4, 0.45, 0.7) * sides
+    goes_on = np.abs(tones[2] - tones[0]).sum(axis=-1) / 3 < 0.6 * middle
+    return (middle > 0.45 * fit.colour.contrast) & ~mixed & goes_on
 
 
 def covered(hidden: np.ndarray, ornaments: np.ndarray) -> np.ndarray:

@@ -50,7 +50,8 @@ class Target:
 
     def shown_by(self, fit: Fit, share: float) -> np.ndarray:
         """For each lens, whether the fit sees this share of the rim that usually shows."""
-        return fit.support > share * np.maximum(self.support, 0.35)
+        # Capped, since the glare that outlines a blocked lens from within can pass.
+        return fit.support > share * np.clip(self.support, 0.35, 0.8)
 
     def could_be(self, pose: np.ndarray) -> bool:
         distances = np.linalg.norm(np.concatenate([[self.pose], self.others])[:, 0] - pose[0], axis=1)
@@ -81,9 +82,9 @@ def refit(
     """Fit from a rough pose, reaching further until the rim shows well. `thorough` adds a slow last resort."""
     picture = shot.around(pose)
     fit = fit_pose(rim, picture, pose, NEAR, colour, blur)
-    if not target.shown_by(fit, 0.9).all():
+    if (fit.support < 0.9 * target.support).any():
         fit = best_fit(fit, fit_pose(rim, picture, pose, WIDE, colour or fit.colour, blur))
-    if thorough and not target.shown_by(fit, 0.9).all():
+    if thorough and (fit.support < 0.9 * target.support).any():
         sketch = sketch_rim(shot.grey(), pose - plain_pose(shot.origin, 0, 0))
         start = pose_from_outlines(rim, sketch.rim.outlines(sketch.pose) + shot.origin)
         fit = best_fit(fit, fit_pose(rim, picture, start, NEAR, None, blur))

@@ -6,15 +6,16 @@ outline, so that editing outlines decodes nothing again.
 
 from collections.abc import Iterator
 from dataclasses import asdict
+from itertools import islice
 from typing import Any
 
 import cv2
 import numpy as np
 
 from polarcore.glasses.find import frame_range
-from polarcore.glasses.follow import Follower, Target, window_for
+from polarcore.glasses.follow import Follower, Target
 from polarcore.glasses.picture import Shot
-from polarcore.glasses.rim import Rim, pose_from_outlines
+from polarcore.glasses.rim import Rim, pose_from_outlines, size_of
 from polarcore.media.pixels import luma
 from polarcore.media.view import View
 from polarcore.stages.blocks import Block, make_key, spans
@@ -29,6 +30,10 @@ PAIRING_MARGIN = 10.0
 """Seconds that are read on each side of the session's start and end."""
 ROOM = 1.2
 """The window is enlarged when it is less than this many times the glasses' width or height."""
+GROWTH = np.array([1.4, 2.0])
+"""An enlarged window, in the largest width and height that the glasses reached."""
+LARGE_WINDOW = 1 << 19
+"""Pixels above which planes are written a chunk at a time, to bound memory."""
 PLANES = ("plane_0", "plane_1", "plane_2")
 
 Plan = dict[str, Any]
@@ -42,7 +47,7 @@ def run(job: Job) -> None:
     if plan["footage"] != footage:
         plan = fresh
     results = _ingest(job, plan)
-    if plan != fresh and not all(map(_is_stored, [job.store] * 2, (0, 1), survey["frames"], survey["outlines"])):
+    if plan != fresh and not all(_is_followed(job.store, view, survey["targets"][view]) for view in (0, 1)):
         results = _ingest(job, plan := fresh)
     if (amended := _amend(job, plan, results)) != plan:
         _ingest(job, amended)
@@ -61,13 +66,20 @@ def _amend(job: Job, plan: Plan, results: list[dict[str, Any]]) -> Plan:
         for fix in fixes
         if fix in plan["seeds"] or not _is_stored(job.store, fix["view"], fix["frame"], fix["lenses"])
     ]
-    spans_seen = [result["span"] for result in results] + [
-        np.ptp(np.concatenate(fix["lenses"]), axis=0) for fix in seeds
-    ]
-    needed, window = np.max(spans_seen, axis=0), plan["window"]
+    drawn = [np.ptp(np.concatenate(fix["lenses"]), axis=0) for fix in seeds]
+    needed, window = np.max([*drawn, *(result["span"] for result in results)], axis=0), plan["window"]
     if not job.keep_frames and (ROOM * needed > window).any():
-        window = np.maximum(window_for(needed[0] / 2.6), 16 * np.ceil(1.1 * ROOM * needed / 16)).astype(int).tolist()
+        window = np.maximum(window, 16 * np.ceil(GROWTH * needed / 16)).astype(int).tolist()
     return {**plan, "seeds": seeds, "window": window}
+
+
+def _is_followed(store: Store, view: int, target: dict[str, Any]) -> bool:
+    """Whether the stored windows follow the wearer that the survey now names."""
+    centre, pose = (
+        store.read(layout.source(view), "centre", target["frame"], target["frame"] + 1),
+        np.array(target["pose"]),
+    )
+    return bool(np.linalg.norm(centre - pose[0]) < 0.3 * size_of(pose))
 
 
 def _is_stored(store: Store, view: int, frame: int, lenses: Any) -> bool:
@@ -126,17 +138,23 @@ def ingest_block(store: Store, index: int, view: View, start: int, stop: int, ta
     follower, span = Follower(rim, Target.from_json(task["target"])), np.zeros(2)
     seeds = {seed["frame"]: pose_from_outlines(rim, seed["lenses"]) for seed in task["seeds"]}
     batches = _batches(view, start, stop if task["wanted"] else start)
-    for first, last in [(start + a, start + b) for a, b in spans(stop - start)]:
-        rows = _blank_rows(view, first, last, task["window"])
-        for _ in range(first, last, layout.PICTURE_CHUNK):
-            if batch := next(batches, None):
-                known = {k: seeds[frame] for k, frame in enumerate(batch) if frame in seeds}
-                poses, present = follower.follow(list(batch.values()), known)
-                for (frame, shot), pose, seen in zip(batch.items(), poses, present, strict=True):
-                    _fill_row(rows, frame - first, shot, pose if seen else None, shot.window(pose[0], task["window"]))
-                if follower.found:
-                    span = np.maximum(span, np.ptp(rim.outlines(poses[-1]).reshape(-1, 2), axis=0))
-        store.write(layout.source(index), first, **rows)
+    piece = layout.PICTURE_CHUNK if np.prod(task["window"]) > LARGE_WINDOW else layout.BLOCK
+    rows, group = _blank_rows(view, start, stop), layout.source(index)
+    for first, last in spans(stop - start, piece):
+        shapes = view.format.plane_shapes(*task["window"])
+        planes = [np.zeros((last - first, *shape), view.format.dtype) for shape in shapes]
+        for batch in filter(None, islice(batches, piece // layout.PICTURE_CHUNK)):
+            known = {k: seeds[frame] for k, frame in enumerate(batch) if frame in seeds}
+            poses, present = follower.follow(list(batch.values()), known)
+            for (frame, shot), pose, seen in zip(batch.items(), poses, present, strict=True):
+                window = shot.window(pose[0], task["window"])
+                _fill_row(rows, frame - start, shot, pose if seen else None, window.origin)
+                for stored, plane in zip(planes, window.planes, strict=True):
+                    stored[frame - start - first] = plane
+            if follower.found:
+                span = np.maximum(span, np.ptp(rim.outlines(poses[-1]).reshape(-1, 2), axis=0))
+        store.write(group, start + first, **dict(zip(PLANES, planes, strict=True)))
+    store.write(group, start, **rows)
     return {"span": span.tolist()}
 
 
@@ -152,7 +170,7 @@ def _batches(view: View, start: int, stop: int) -> Iterator[dict[int, Shot]]:
     yield batch
 
 
-def _blank_rows(view: View, start: int, stop: int, window: tuple[int, int]) -> dict[str, np.ndarray]:
+def _blank_rows(view: View, start: int, stop: int) -> dict[str, np.ndarray]:
     count, sizes = stop - start, layout.FIXED_SIZES
     return {
         "timestamp": view.timestamps[start:stop],
@@ -160,17 +178,13 @@ def _blank_rows(view: View, start: int, stop: int, window: tuple[int, int]) -> d
         "origin": np.zeros((count, 2), np.int32),
         "thumbnail": np.zeros((count, sizes["thumbnail_y"], sizes["thumbnail_x"]), np.uint8),
         **{name: np.full((count, 2), np.nan, np.float32) for name in ("centre", "axis", "upright")},
-        **{
-            name: np.zeros((count, *shape), view.format.dtype)
-            for name, shape in zip(PLANES, view.format.plane_shapes(*window), strict=True)
-        },
     }
 
 
-def _fill_row(rows: dict[str, np.ndarray], row: int, shot: Shot, pose: np.ndarray | None, window: Shot) -> None:
-    rows["decoded"][row], rows["origin"][row] = True, window.origin
-    for name, plane in zip(PLANES, window.planes, strict=True):
-        rows[name][row] = plane
+def _fill_row(
+    rows: dict[str, np.ndarray], row: int, shot: Shot, pose: np.ndarray | None, origin: tuple[int, int]
+) -> None:
+    rows["decoded"][row], rows["origin"][row] = True, origin
     if pose is not None:
         rows["centre"][row], rows["axis"][row], rows["upright"][row] = pose[:3]
     height, width = rows["thumbnail"].shape[1:]

@@ -59,6 +59,14 @@ def test_a_finger_flags_the_lens_that_it_covers_and_no_other(lens, colour, direc
     assert not status[:4].any() and not status[9:].any() and not status[:, 1 - lens].any()
 
 
+def test_a_glint_on_the_rim_is_not_a_finger():
+    clip, _ = studied()
+    images = clip.images[:, 0].copy()
+    glint = clip.outlines[6, 0, 1, 23:26] - (0, 2.2)
+    cv2.polylines(images[6], [np.rint(glint).astype(np.int32)], False, (230, 230, 230), 2)
+    assert not track(images).status.any()
+
+
 def test_frames_without_glasses_have_no_outline_and_tracking_resumes():
     images = studied()[0].images[:, 0].copy()
     images[4:7] = 90

@@ -9,6 +9,7 @@ import rigs
 from outlines import edge_error
 
 from polarcore.errors import InputError
+from polarcore.glasses.rim import Rim
 from polarcore.glasses.tracker import Status
 from polarcore.media.pixels import crop
 from polarcore.session.schema import Correction, Lenses
@@ -51,7 +52,8 @@ def test_outlines_lie_on_the_glass_and_each_point_stays_put(tmp_path, options):
 
 
 @pytest.mark.parametrize("keep_frames", [False, True])
-def test_the_store_holds_the_source_planes_exactly(tmp_path, keep_frames):
+def test_the_store_holds_the_source_planes_exactly(tmp_path, monkeypatch, keep_frames):
+    monkeypatch.setattr(ingest, "LARGE_WINDOW", 100_000)
     job = tracked(tmp_path, keep_frames)
     view, group = job.views[1], layout.source(1)
     _, height, width = job.store.shape(group, "plane_0")
@@ -100,6 +102,15 @@ def test_a_wearer_who_arrives_late_is_found_though_the_views_start_apart(tmp_pat
     status = read(job, "status")
     assert (status[:15] == Status.NOT_FOUND).all() and not status[-8:].any()
     assert edge_error(read(job, "outline")[-8:], rigs.truth(**options)["outlines"][-8:]) < 0.25
+
+
+def test_outlining_the_other_wearer_moves_the_tracking_to_them(tmp_path):
+    job = tracked(tmp_path, keep_frames=True, frames=3, second_wearer=True, width=640, height=360)
+    survey = job.store.attrs()["survey"]
+    other = np.array([Rim.from_json(survey["rim"]).outlines(np.array(one["others"][0])) for one in survey["targets"]])
+    job = again(job, lenses=Lenses(left=other[0].tolist(), right=other[1].tolist()))
+    assert "outlined" in job.store.attrs()["warnings"][0]
+    assert np.abs(read(job, "outline")[0] - other).mean() < 1.5
 
 
 def test_the_window_grows_for_a_wearer_who_does_not_fit_it(tmp_path):
