@@ -10,6 +10,7 @@ from polarcore.analysis.traces import Traces
 
 VISIBLE = 3.0  # grey levels of flicker below which nothing is an event
 ABOVE_USUAL = 2.0  # times the eye's median flicker
+ABOVE_FACE = 1.5  # times the face's change, since a face that moves hard also changes behind the glass
 GAP = 2  # quiet frames that do not end an event
 
 # Per cause, its traces and the least step of each that shows. Upstream causes come first, since they upset the later
@@ -54,7 +55,8 @@ def find_events(traces: Traces) -> list[Event]:
         flicker, steps = np.nan_to_num(traces.values["flicker"][:, eye]), _steps(traces, eye)
         limits = {trace: _unremarkable(steps[trace], least) for own in CAUSES.values() for trace, least in own.items()}
         threshold = max(VISIBLE, ABOVE_USUAL * _median(traces.values["flicker"][:, eye]))
-        for start, stop in runs(flicker > threshold, GAP):
+        stands_out = flicker > np.fmax(threshold, ABOVE_FACE * traces.values["face_change"][:, eye])
+        for start, stop in runs(stands_out, GAP):
             peak = float(flicker[start:stop].max())
             # A one-frame glitch changes the picture twice, coming and going. The first is the frame that is wrong.
             frame = start + int(np.argmax(flicker[start:stop] >= 0.6 * peak))

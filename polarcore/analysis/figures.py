@@ -31,7 +31,8 @@ def trace_figure(results: Sequence[Traces], trace: str) -> Figure:
         axes.set_title(f"{EYES[eye].capitalize()} eye", loc="left", fontsize="medium")
         _tidy(axes)
     axes.set_xlabel("Time (s)")
-    axes.set_ylim(bottom=0 if panel.from_zero else None)
+    reach = (*axes.get_ylim(), *panel.spans)
+    axes.set_ylim(0 if 0 in panel.spans else min(reach), max(reach))
     figure.supylabel(f"{panel.title} ({panel.units})", fontsize="medium")
     _add_legend(figure, results, with_measured=panel.measured is not None)
     return figure

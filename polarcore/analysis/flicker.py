@@ -1,32 +1,51 @@
-"""Flicker without a reference: how much a lens changes between frames once the face's own change is allowed for."""
+"""Flicker without a reference: the change inside a lens that is neither the face's nor the eye's own."""
 
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Iterable
 
-import cv2
-import numba
 import numpy as np
 
-LENS_CELLS = 32  # across a lens; a cell is coarse enough to average pixel noise away
-MARGIN_CELLS = 6
-RIM_CELLS = 3.5  # what lies further than this outside the glass is face
-EYE_SHARE = (0.7, 0.5)  # of the lens's width and height: as much as a blink moves
+from polarcore.analysis.warping import Change, LensMeter
+
+BOX_AREA = 0.45  # the eye-sized box's share of the glass
+BLINK_SECONDS = 0.25
+LASTING = 0.3  # the quantile of the box's error, within a blink's length each way, that no blink reaches
+UNEVEN = 12  # how many times more squared error a blink may leave in one eye than in the other
+TUG = 0.02  # share of a blink's squared error that it leaves in the skin around the box
+
+
+def blink_frames(rate: float) -> int:
+    """How many frames on each side inform a frame's flicker."""
+    return max(int(BLINK_SECONDS * rate), 2)
 
 
 def measure_flicker(
-    pictures: Iterable[Sequence[np.ndarray] | np.ndarray], outlines: np.ndarray, present: np.ndarray
+    pictures: Iterable[np.ndarray], outlines: np.ndarray, present: np.ndarray, rate: float
 ) -> dict[str, np.ndarray]:
     """Traces (frame, eye) of the change since each view's previous frame; NaN unless the lens is in both.
 
     `pictures` are uint8 by frame and view, `outlines` (frame, view, lens, point, xy) are in their pixels and NaN where
     a lens is not to be judged, and `present` (frame, view) is False where a camera dropped the frame.
     """
+    changes = np.moveaxis(_compare_frames(pictures, outlines, present), -1, 0)
+    with np.errstate(invalid="ignore"):
+        box, rest, face, noise = np.nansum(changes[:4], 2) / np.isfinite(changes[:4]).sum(2)
+    lens = _without_eye_movement(box, rest, blink_frames(rate))
+    return {
+        "flicker": np.sqrt(np.maximum(lens - noise, 0)),
+        "lens_change": np.sqrt(lens),
+        "face_change": np.sqrt(face),
+        "tracking_slip": np.fmax.reduce(changes[4], 1),
+    }
+
+
+def _compare_frames(pictures: Iterable[np.ndarray], outlines: np.ndarray, present: np.ndarray) -> np.ndarray:
+    """A `Change` for each frame, view and eye."""
     usable = np.isfinite(outlines).all((-2, -1)) & present[..., None]
     meters = {
         (view, eye): LensMeter(outlines[usable[:, view, eye].argmax(), view, eye])
         for view, eye in np.argwhere(usable.any(0))
     }
-    changes = np.full((*usable.shape, 3), np.nan)
+    changes = np.full((*usable.shape, len(Change._fields)), np.nan)
     before: dict[tuple[int, int], np.ndarray] = {}
     for frame, pair in enumerate(pictures):
         for (view, eye), meter in meters.items():
@@ -37,142 +56,22 @@ def measure_flicker(
                 before[view, eye] = held
             elif present[frame, view]:
                 before.pop((view, eye), None)
-    return _combine_views(changes)
+    return changes
 
 
-class Change(NamedTuple):
-    """One lens in one view, against the frame before."""
+def _without_eye_movement(box: np.ndarray, rest: np.ndarray, reach: int) -> np.ndarray:
+    """The lens's mean squared error. Blinks and saccades fit in the box, are brief and move both eyes together.
 
-    lens: float  # RMS grey levels
-    face: float
-    slip: float  # source pixels by which the outline's motion missed the rim's
-
-
-class LensMeter:
-    """Holds one lens still on a coarse grid and compares its frames. `outline` is any typical (point, xy)."""
-
-    def __init__(self, outline: np.ndarray) -> None:
-        self.cell = float(np.ptp(outline[:, 0])) / LENS_CELLS
-        form = (outline - outline.min(0)) / self.cell + MARGIN_CELLS
-        self.size = np.ceil(form.max(0)).astype(int) + MARGIN_CELLS + 1
-        self.fit = np.linalg.pinv(np.column_stack([2 * form, np.ones(len(form))]))
-        glass = np.zeros(self.size[::-1], np.uint8)
-        cv2.fillPoly(glass, [np.round(form * 16).astype(np.int32)], 1, shift=4)
-        outside = cv2.distanceTransform(1 - glass, cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
-        inside = cv2.distanceTransform(glass, cv2.DIST_L2, cv2.DIST_MASK_PRECISE) > 2
-        self.rim = np.argwhere((outside > 1) & (outside <= RIM_CELLS))
-        self.face = np.argwhere(outside > RIM_CELLS)
-        self.glass = np.argwhere(inside)
-        self.eye_size = np.round(np.ptp(form, axis=0) * EYE_SHARE).astype(int)
-
-    def hold(self, picture: np.ndarray, outline: np.ndarray) -> np.ndarray:
-        """The lens and its surroundings on the grid, from a uint8 picture with RGB first."""
-        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-        to_picture = (self.fit @ outline).T
-        fine = cv2.warpAffine(picture, to_picture, 2 * self.size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
-        return cv2.pyrDown(fine.astype(np.float32))
-
-    def compare(self, before: np.ndarray, after: np.ndarray) -> Change:
-        """The change between two held pictures."""
-        slip = np.hypot(*_find_shift(before, after, self.rim)) * self.cell
-        face_shift = _find_shift(before, after, self.face)
-        gain = _find_gain(before, after, self.face, face_shift)
-        face = np.median(_errors(before, after, self.face, face_shift, gain))
-        # The face moves behind the glasses, the eye socket not quite as the brow does; a blink misleads its own fit.
-        lens = min(
-            _mean_but_for_eye(_errors(before, after, self.glass, shift, gain), self.glass, self.eye_size)
-            for shift in (face_shift, _find_shift(before, after, self.glass))
-        )
-        return Change(lens**0.5, face**0.5, slip)
+    So the box's error counts only as far as it lasts, or as the other eye does not share it.
+    """
+    one_sided = box - UNEVEN * box[:, ::-1]
+    fault = np.minimum(box, np.fmax(_running_quantile(box, LASTING, reach), one_sided))
+    rest = np.maximum(rest - TUG * (box - fault), 0)
+    return BOX_AREA * np.maximum(fault, rest) + (1 - BOX_AREA) * rest
 
 
-def _combine_views(changes: np.ndarray) -> dict[str, np.ndarray]:
-    """The traces (frame, eye) from `Change`s (frame, view, eye, 3), which are NaN where nothing was compared."""
-    lens, face, slip = np.moveaxis(changes, -1, 0)
-
-    def rms(values: np.ndarray) -> np.ndarray:
-        with np.errstate(invalid="ignore"):
-            return np.sqrt(np.nansum(values**2, 1) / np.isfinite(values).sum(1))
-
-    return {
-        "flicker": rms(np.sqrt(np.maximum(lens**2 - face**2, 0))),
-        "lens_change": rms(lens),
-        "face_change": rms(face),
-        "tracking_slip": np.fmax.reduce(slip, 1),
-    }
-
-
-@numba.njit(cache=True, inline="always")
-def _sample(image: np.ndarray, x: float, y: float, channel: int) -> float:
-    x, y = min(max(x, 0.0), image.shape[1] - 1.001), min(max(y, 0.0), image.shape[0] - 1.001)
-    column, row = int(x), int(y)
-    across, down = x - column, y - row
-    upper = image[row, column, channel] * (1 - across) + image[row, column + 1, channel] * across
-    lower = image[row + 1, column, channel] * (1 - across) + image[row + 1, column + 1, channel] * across
-    return upper * (1 - down) + lower * down
-
-
-@numba.njit(cache=True)
-def _find_shift(before: np.ndarray, after: np.ndarray, cells: np.ndarray) -> tuple[float, float]:
-    """The (x, y) that best lays `before` on `after` at `cells`: robust Lucas-Kanade on green, from no motion."""
-    dx = dy = 0.0
-    last_row, last_column = after.shape[0] - 1, after.shape[1] - 1
-    for _ in range(5):
-        xx = yy = float(len(cells))  # A featureless patch stays put.
-        xy = xe = ye = 0.0
-        for y, x in cells:
-            gx = (after[y, min(x + 1, last_column), 1] - after[y, max(x - 1, 0), 1]) / 2
-            gy = (after[min(y + 1, last_row), x, 1] - after[max(y - 1, 0), x, 1]) / 2
-            error = after[y, x, 1] - _sample(before, x + dx, y + dy, 1)
-            weight = 1 / max(1.0, abs(error) / 4)
-            xx, xy, yy = xx + weight * gx * gx, xy + weight * gx * gy, yy + weight * gy * gy
-            xe, ye = xe + weight * gx * error, ye + weight * gy * error
-        determinant = xx * yy - xy * xy
-        step_x, step_y = (yy * xe - xy * ye) / determinant, (xx * ye - xy * xe) / determinant
-        dx, dy = dx + step_x, dy + step_y
-        if abs(step_x) + abs(step_y) < 0.02:
-            break
-    return dx, dy
-
-
-@numba.njit(cache=True)
-def _find_gain(before: np.ndarray, after: np.ndarray, cells: np.ndarray, shift: tuple[float, float]) -> np.ndarray:
-    """By how much each channel brightened at `cells`: a camera's exposure is not the method's doing."""
-    sums = np.full((2, 3), float(len(cells)))
-    for y, x in cells:
-        for channel in range(3):
-            sums[0, channel] += _sample(before, x + shift[0], y + shift[1], channel)
-            sums[1, channel] += after[y, x, channel]
-    return sums[1] / sums[0]
-
-
-@numba.njit(cache=True)
-def _errors(
-    before: np.ndarray, after: np.ndarray, cells: np.ndarray, shift: tuple[float, float], gain: np.ndarray
-) -> np.ndarray:
-    """The squared warping error at each of `cells`, averaged over the channels."""
-    errors = np.zeros(len(cells))
-    for index, (y, x) in enumerate(cells):
-        for channel in range(3):
-            expected = gain[channel] * _sample(before, x + shift[0], y + shift[1], channel)
-            errors[index] += (after[y, x, channel] - expected) ** 2 / 3
-    return errors
-
-
-@numba.njit(cache=True)
-def _mean_but_for_eye(errors: np.ndarray, cells: np.ndarray, eye_size: np.ndarray) -> float:
-    """The mean error without the eye-sized box that holds the most, since a blink or a saccade fits in one."""
-    rows, columns = cells[:, 0].max() + 2, cells[:, 1].max() + 2
-    sums = np.zeros((rows, columns), np.complex128)  # a summed-area table of errors (real) and of cells (imaginary)
-    for index, (y, x) in enumerate(cells):
-        sums[y + 1, x + 1] = complex(errors[index], 1)
-    for y in range(1, rows):
-        for x in range(1, columns):
-            sums[y, x] += sums[y - 1, x] + sums[y, x - 1] - sums[y - 1, x - 1]
-    width, height = eye_size
-    least = errors.mean()
-    for y in range(height, rows):
-        for x in range(width, columns):
-            rest = sums[-1, -1] - (sums[y, x] - sums[y - height, x] - sums[y, x - width] + sums[y - height, x - width])
-            least = min(least, rest.real / max(rest.imag, 1))
-    return max(least, 0.0)
+def _running_quantile(values: np.ndarray, share: float, reach: int) -> np.ndarray:
+    padded = np.pad(values, ((reach, reach), (0, 0)), constant_values=np.nan)
+    windows = np.sort(np.lib.stride_tricks.sliding_window_view(padded, 2 * reach + 1, axis=0))  # NaN sorts last
+    ranks = (share * np.isfinite(windows).sum(-1, keepdims=True)).astype(int)
+    return np.take_along_axis(windows, ranks, -1)[..., 0]

@@ -12,19 +12,19 @@ class Panel:
     title: str
     units: str
     measured: str | None = None  # the same quantity from each frame alone
-    from_zero: bool = True
+    spans: tuple[float, ...] = ()  # values that its axis always reaches, so that mere noise looks small
 
 
 PANELS = (
-    Panel("flicker", "Flicker", "grey levels"),
-    Panel("scale_g", "Scale, green", "ratio", "scale_g_measured", from_zero=False),
-    Panel("disparity_x", "Disparity x", "px", "disparity_x_measured", from_zero=False),
-    Panel("disparity_y", "Disparity y", "px", "disparity_y_measured", from_zero=False),
-    Panel("tracking_slip", "Tracking slip", "px"),
-    Panel("exposure", "Exposure", "ratio", from_zero=False),
-    Panel("clipped", "Clipped", "share of lens"),
-    Panel("residual_reflection", "Residual reflection", "share"),
-    Panel("strength", "Enhancement", "0 off, 1 full"),
+    Panel("flicker", "Flicker", "grey levels", spans=(0, 4)),
+    Panel("scale_g", "Scale, green", "ratio", "scale_g_measured"),
+    Panel("disparity_x", "Disparity x", "px", "disparity_x_measured"),
+    Panel("disparity_y", "Disparity y", "px", "disparity_y_measured"),
+    Panel("tracking_slip", "Tracking slip", "px", spans=(0, 1)),
+    Panel("exposure", "Exposure", "ratio", spans=(0.95, 1.05)),
+    Panel("clipped", "Clipped", "share of lens", spans=(0, 0.1)),
+    Panel("residual_reflection", "Residual reflection", "share", spans=(0, 1)),
+    Panel("strength", "Enhancement", "0 off, 1 full", spans=(0, 1.05)),
 )
 
 

@@ -54,16 +54,22 @@ def worst_frames(store: Store, traces: Traces, summary: Summary, layers_of: Laye
 
 def layer_pictures(layers: dict[str, np.ndarray]) -> list[Picture]:
     """The steps from what the cameras saw to the eye. The three pictures of glare share one exposure."""
-    exposure = 1 / np.clip(np.percentile(layers["composite"], 99), 0.1, 1)
-    return [
+    glass, exposure = layers["composite"].any(-1), _exposure(layers["composite"])
+    recorded = [
         Picture("Composite", _light(layers["composite"] * exposure), symbol="c"),
         Picture("Reflection", _light(layers["reflection"] * exposure), symbol="r"),
+    ]
+    eye = Picture("Eye", _light(layers["eye"] * _exposure(layers["eye"])), symbol="b")
+    if not glass.any() or np.isnan(layers["scale"]).all():  # Reversal models no reflection.
+        return [*recorded, eye]
+    return [
+        *recorded,
         Picture("Warped reflection", _light(layers["warped"] * exposure)),
-        _field("Scale", layers["scale"].mean(-1), "{:.2f}"),
-        _field("Disparity", np.linalg.norm(layers["disparity"], axis=-1), "{:.1f} px"),
-        Picture("Unobserved (white)", data_uri(layers["unobserved"].astype(np.uint8) * 255, ".png")),
-        _field("Confidence", layers["confidence"], "{:.0f}", (0, 1)),
-        Picture("Eye", _light(layers["eye"] / np.clip(np.percentile(layers["eye"], 99), 0.1, 1)), symbol="b"),
+        _field("Scale", layers["scale"].mean(-1), glass, "{:.2f}"),
+        _field("Disparity (px)", np.linalg.norm(layers["disparity"], axis=-1), glass, "{:.1f}"),
+        Picture("Unobserved (white)", _data_uri(np.where(layers["unobserved"], 255, 80 * glass).astype("u1"), "png")),
+        _field("Confidence", layers["confidence"], glass, "{:.0f}", (0, 1)),
+        eye,
     ]
 
 
@@ -72,22 +78,28 @@ def thumbnail(store: Store, label: str, frame: int) -> str:
     view = int(store.read(layout.PAIRS, "source_index", frame, frame + 1)[0, 0] < 0)
     patch = store.read(layout.result(label), "patch", frame, frame + 1)[0, view, ..., :3]
     height = max(1, round(240 * patch.shape[0] / patch.shape[1]))
-    return data_uri(cv2.resize(patch, (240, height), interpolation=cv2.INTER_AREA), ".jpeg")
+    return _data_uri(cv2.resize(patch, (240, height), interpolation=cv2.INTER_AREA), "jpeg")
 
 
-def data_uri(image: np.ndarray, suffix: str) -> str:
-    """An RGB or grey uint8 image as a `.png` or `.jpeg` to put in a page."""
-    encoded = cv2.imencode(suffix, image[..., ::-1] if image.ndim == 3 else image)[1]
-    return f"data:image/{suffix[1:]};base64,{base64.b64encode(encoded.tobytes()).decode()}"
+def _data_uri(image: np.ndarray, kind: str) -> str:
+    """An RGB or grey uint8 image as a "png" or "jpeg" to put in a page."""
+    encoded = cv2.imencode(f".{kind}", image[..., ::-1] if image.ndim == 3 else image)[1]
+    return f"data:image/{kind};base64,{base64.b64encode(encoded.tobytes()).decode()}"
 
 
 def _light(light: np.ndarray) -> str:
-    return data_uri(np.round(Curve.named("srgb").to_code(light) * 255).astype(np.uint8), ".jpeg")
+    return _data_uri(np.round(Curve.named("srgb").to_code(light) * 255).astype(np.uint8), "jpeg")
 
 
-def _field(title: str, field: np.ndarray, number: str, ends: tuple[float, float] | None = None) -> Picture:
+def _exposure(light: np.ndarray) -> float:
+    return 1 / float(np.clip(np.percentile(light, 99) / 0.8, 0.1, 1))
+
+
+def _field(
+    title: str, field: np.ndarray, glass: np.ndarray, number: str, ends: tuple[float, float] | None = None
+) -> Picture:
     field = np.nan_to_num(field)
-    low, high = ends or np.percentile(field, (1, 99))
+    low, high = ends or np.percentile(field[glass], (1, 99))
     levels = np.round(np.clip((field - low) / max(high - low, 1e-3), 0, 1) * 255).astype(np.uint8)
-    colours = cv2.applyColorMap(levels, cv2.COLORMAP_VIRIDIS)[..., ::-1]
-    return Picture(title, data_uri(colours, ".png"), span=(number.format(low), number.format(high)))
+    colours = cv2.applyColorMap(levels, cv2.COLORMAP_VIRIDIS)[..., ::-1] * glass[..., None]
+    return Picture(title, _data_uri(colours, "png"), span=(number.format(low), number.format(high)))

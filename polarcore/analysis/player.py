@@ -19,7 +19,6 @@ ZOOM = 1.3  # the box's width over the glasses'
 ASPECT = 2.2
 SMOOTHING = 15  # frames
 SNAP = 2  # The clip is cut at even pixels, with this much to spare; the page shifts it by the remainder.
-_READ = 4 * layout.PICTURE_CHUNK
 
 
 @dataclass(frozen=True)
@@ -66,7 +65,7 @@ def source_pictures(
     """RGB boxes of rising source frames, at corners rounded down to even. What lies outside the window is black."""
     group = layout.source(view)
     pixel_format = PixelFormat(**store.attrs(group)["format"])
-    cuts = np.flatnonzero(np.diff(frames // _READ)) + 1
+    cuts = np.flatnonzero(np.diff(frames // layout.PICTURE_CHUNK)) + 1
     for batch, boxes in zip(np.split(frames, cuts), np.split(corners // SNAP * SNAP, cuts), strict=True):
         names = ("origin", "plane_0", "plane_1", "plane_2")
         origins, *planes = (store.read(group, name, batch[0], batch[-1] + 1) for name in names)

@@ -36,7 +36,7 @@ def write_report(store: Store, layers_of: LayerSource) -> None:
         for index, (traces, summary) in enumerate(zip(results, summaries, strict=True))
     ]
     session = _session(store, results[0])
-    opening = labels[lead]["worst"][0].frame if labels[lead]["worst"] else 0
+    frame, eye = next(((worst.frame, worst.eye) for worst in labels[lead]["worst"]), (0, 0))
     page = render_page(
         __package__,
         "report.html",
@@ -46,11 +46,11 @@ def write_report(store: Store, layers_of: LayerSource) -> None:
         eyes=EYES,
         variables=VARIABLES,
         source_clips=names.SOURCE_CLIPS,
-        data=page_data(store, results) | {"opening": opening},
+        data=page_data(store, results) | {"opening": {"frame": frame, "eye": eye}},
         plotly=Markup((files("plotly") / "package_data" / "plotly.min.js").read_text(encoding="utf-8")),
     )
     write_text(store.path.with_name(names.PAGE), page)
-    _write_summary(store, session, summaries[lead], summaries, opening)
+    _write_summary(store, session, summaries[lead], summaries, frame)
 
 
 def _session(store: Store, traces: Traces) -> dict[str, Any]:

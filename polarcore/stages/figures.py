@@ -11,6 +11,7 @@ from polarcore.analysis.panels import PANELS
 from polarcore.analysis.player import source_pictures
 from polarcore.analysis.traces import read_traces
 from polarcore.errors import InputError
+from polarcore.stages.enhance import render_patches
 from polarcore.store import layout
 from polarcore.store.store import Store
 
@@ -38,8 +39,6 @@ def comparison_figure(*folders: Path | str, frame: int | None = None) -> Figure:
 
 
 def _row(store: Store, view: int, frame: int | None) -> dict[str, np.ndarray]:
-    from polarcore.stages.enhance import render_patches
-
     labels = store.labels()
     frame = _middle_frame(store, labels[0]) if frame is None else frame
     source_frame = store.read(layout.PAIRS, "source_index", frame, frame + 1)[:, view]

@@ -4,35 +4,40 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from polarcore.analysis.flicker import measure_flicker
+from polarcore.analysis.flicker import blink_frames, measure_flicker
 from polarcore.stages.blocks import Block, make_key, spans
 from polarcore.stages.job import Job
 from polarcore.store import layout
 from polarcore.store.store import Store
 
-VERSION = 1
+VERSION = 2
 
-HALO = layout.PICTURE_CHUNK  # rows in which a block's first frames look for the frame before them
 BLOCK = 4 * layout.BLOCK  # long enough for the halo to cost little
-READ = 4 * layout.PICTURE_CHUNK
 
 
 def run(job: Job) -> None:
     store, label = job.store, job.label
     count = store.shape(layout.PAIRS, "time")[0]
     store.create(layout.measures(label), {"frame": count})
-    blocks = []
+    rate, blocks = job.views[0].fps, []
     for start, stop in spans(count, BLOCK):
-        key = make_key(VERSION, job.keys("enhance", start - HALO, stop))
-        blocks.append(Block(str(start), key, measure_block, (store, label, start, stop), (start, stop)))
+        key = make_key(VERSION, job.keys("enhance", *_with_halo(start, stop, rate)), count, rate)
+        blocks.append(Block(str(start), key, measure_block, (store, label, start, stop, rate), (start, stop)))
     job.run("measure", blocks)
 
 
-def measure_block(store: Store, label: str, start: int, stop: int) -> None:
-    first, group = max(start - HALO, 0), layout.result(label)
-    present = store.read(layout.PAIRS, "source_index", first, stop) >= 0
-    traces = measure_flicker(_patches(store, group, first, stop), _usable_outlines(store, group, first, stop), present)
-    store.write(layout.measures(label), start, **{name: values[start - first :] for name, values in traces.items()})
+def measure_block(store: Store, label: str, start: int, stop: int, rate: float) -> None:
+    (first, last), group = _with_halo(start, stop, rate), layout.result(label)
+    present = store.read(layout.PAIRS, "source_index", first, last) >= 0
+    outlines = _usable_outlines(store, group, first, last)
+    traces = measure_flicker(_patches(store, group, first, last), outlines, present, rate)
+    own = slice(start - first, stop - first)
+    store.write(layout.measures(label), start, **{name: values[own] for name, values in traces.items()})
+
+
+def _with_halo(start: int, stop: int, rate: float) -> tuple[int, int]:
+    reach = blink_frames(rate)
+    return max(start - reach - 1, 0), stop + reach
 
 
 def _usable_outlines(store: Store, group: str, start: int, stop: int) -> np.ndarray:
@@ -43,5 +48,5 @@ def _usable_outlines(store: Store, group: str, start: int, stop: int) -> np.ndar
 
 
 def _patches(store: Store, group: str, start: int, stop: int) -> Iterator[np.ndarray]:
-    for first in range(start, stop, READ):
-        yield from store.read(group, "patch", first, min(first + READ, stop))
+    for first in range(start - start % layout.PICTURE_CHUNK, stop, layout.PICTURE_CHUNK):
+        yield from store.read(group, "patch", max(first, start), min(first + layout.PICTURE_CHUNK, stop))

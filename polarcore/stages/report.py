@@ -7,10 +7,10 @@ from polarcore.analysis import folder as names
 from polarcore.analysis.events import find_events, write_events_csv
 from polarcore.analysis.player import write_source_clip
 from polarcore.analysis.report import write_report
-from polarcore.analysis.scores import known_scores
 from polarcore.analysis.traces import read_traces, write_traces_csv
 from polarcore.stages.blocks import Block, make_key
 from polarcore.stages.job import Job
+from polarcore.stages.layers import frame_layers
 from polarcore.store import layout
 from polarcore.store.store import Store
 
@@ -23,8 +23,10 @@ def run(job: Job) -> None:
     store, folder = job.store, job.folder
     footage = make_key(VERSION, job.keys("ingest"), job.keys("track"), job.keys("pair"))
     results = {label: make_key(footage, replace(job, label=label).keys("measure")) for label in store.labels()}
-    page = make_key(results, store.attrs(), known_scores(store))
-    blocks = [Block("page", page, write_page, (store,), outputs=(folder / names.PAGE, folder / names.SUMMARY))]
+    # The summary stands for the page, whose size `polarcore report` changes when it adds scores.
+    if not (folder / names.PAGE).exists():
+        (folder / names.SUMMARY).unlink(missing_ok=True)
+    blocks = [Block("page", make_key(results, store.attrs()), write_page, (store,), outputs=(folder / names.SUMMARY,))]
     for view, clip in enumerate(names.SOURCE_CLIPS):
         blocks.append(Block(f"source-{view}", footage, write_clip, (store, view), outputs=(folder / clip,)))
     for label, key in results.items():
@@ -33,8 +35,6 @@ def run(job: Job) -> None:
 
 
 def write_page(store: Store) -> None:
-    from polarcore.stages.layers import frame_layers
-
     write_report(store, frame_layers)
 
 

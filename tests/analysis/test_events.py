@@ -41,6 +41,12 @@ def test_a_jump_that_does_not_show_is_no_event():
     assert summarise(traces).verdict == "good"
 
 
+def test_a_face_that_moves_hard_raises_no_event():
+    traces = glitch(made_up.traces(), 70, flicker=5)
+    traces.values["face_change"][70:72] = 4
+    assert find_events(traces) == []
+
+
 def test_a_trace_that_always_jitters_is_not_blamed_for_one_frame():
     traces = glitch(made_up.traces(), 70, scale_g=0.2)
     traces.values["disparity_x"][::2] += 3

@@ -1,3 +1,5 @@
+import itertools
+
 import cv2
 import numpy as np
 import pytest
@@ -22,7 +24,7 @@ def glass(clean, frame, view, lens):
 
 
 def measure(pictures, outlines, present=PRESENT):
-    return measure_flicker(np.clip(pictures, 0, 255).round().astype(np.uint8), outlines, present)
+    return measure_flicker(np.clip(pictures, 0, 255).round().astype(np.uint8), outlines, present, 30)
 
 
 def test_blinks_glances_and_head_motion_are_not_flicker(clean):
@@ -49,6 +51,15 @@ def test_a_flash_in_one_lens_is_measured_in_grey_levels(clean):
     flicker = measure(pictures, clean.outlines)["flicker"]
     assert np.argwhere(flicker > VISIBLE).tolist() == [[9, 1], [10, 1]]
     assert flicker[9, 1] == pytest.approx(8, abs=1)
+
+
+@pytest.mark.parametrize(("frames", "lenses"), [([9], [1]), (range(1, FRAMES, 2), [0, 1])], ids=["one eye", "lasting"])
+def test_a_blotch_the_size_of_an_eye_does_not_pass_for_a_blink(clean, frames, lenses):
+    pictures = clean.wanted.astype(float)
+    for frame, view, lens in itertools.product(frames, (0, 1), lenses):
+        x, y = clean.outlines[frame, view, lens].mean(0).astype(int)
+        pictures[frame, view, y - 8 : y + 8, x - 14 : x + 14] += 25
+    assert measure(pictures, clean.outlines)["flicker"][9, 1] > 2 * VISIBLE
 
 
 def test_an_outline_that_jumps_slips_by_as_much(clean):

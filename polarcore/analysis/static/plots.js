@@ -1,6 +1,7 @@
 // The traces, stacked on one time axis, and the spectrum.
 const MARGIN = { l: 46, r: 10, t: 22, b: 44 };
 const PANEL = { height: 74, gap: 30 };
+const EYES = ["left", "right"];
 const STYLE = { font: { family: "system-ui, sans-serif", size: 12, color: "#1b2330" }, showlegend: false };
 const AXIS = { gridcolor: "#e9ecf1", zeroline: false, tickfont: { size: 11, color: "#596475" } };
 const CONFIG = { displayModeBar: false, responsive: true, showTips: false, doubleClick: false };
@@ -19,6 +20,10 @@ class Plots {
 
   get width() {
     return this.element.clientWidth - MARGIN.l - MARGIN.r;
+  }
+
+  get isDense() {
+    return lastUpTo(this.time, this.range[1]) - lastUpTo(this.time, this.range[0]) > this.width / 2;
   }
 
   async start() {
@@ -79,7 +84,9 @@ class Plots {
   }
 
   *lines(panel) {
-    const eyes = byId("eye").value.split(",").map(Number);
+    const chosen = byId("eye").value.split(",").map(Number);
+    // Flicker always shows both eyes, so that no event is out of sight.
+    const eyes = panel.trace === "flicker" ? [chosen[0], 1 - chosen[0]] : chosen;
     for (const name of byId("measured").checked ? [panel.measured, panel.trace] : [panel.trace]) {
       for (const result of this.results.filter(({ traces }) => traces[name])) {
         for (const eye of eyes) {
@@ -93,7 +100,7 @@ class Plots {
   toTrace({ result, eye, measured, dotted, values }, index) {
     const [first, last] = [lastUpTo(this.time, this.range[0]), lastUpTo(this.time, this.range[1]) + 1];
     const frames = extremes(values, first, Math.min(last, values.length - 1), this.width / 2);
-    const isDense = last - first > this.width / 2;
+    const { isDense } = this;
     return {
       x: frames.map((frame) => this.time[frame]),
       y: frames.map((frame) => values[frame]),
@@ -104,7 +111,7 @@ class Plots {
       opacity: measured ? 0.35 : isDense ? 0.75 : 1,
       // Dots would break up a spike that is one pixel wide.
       line: { color: result.colour, width: measured || isDense ? 1 : 1.5, dash: dotted && !isDense ? "2px,2px" : "solid" },
-      name: `${asText(result.label)}, ${eye ? "right" : "left"} eye${measured ? ", as measured" : ""}`,
+      name: `${asText(result.label)}, ${EYES[eye]} eye${measured ? ", as measured" : ""}`,
       hovertemplate: "<b>%{y:.3~f}</b> at frame %{customdata}<br>%{fullData.name}<extra></extra>",
     };
   }
@@ -117,10 +124,12 @@ class Plots {
     this.panels.forEach((panel, index) => {
       const top = 1 - (index * (PANEL.height + PANEL.gap)) / inner;
       const domain = [Math.max(top - PANEL.height / inner, 0), top];
-      const rangemode = panel.from_zero ? "tozero" : "normal";
-      layout[`yaxis${index ? index + 1 : ""}`] = { ...AXIS, domain, rangemode, fixedrange: true, nticks: 4 };
+      const scale = { autorangeoptions: { include: panel.spans }, fixedrange: true, nticks: 4 };
+      layout[`yaxis${index ? index + 1 : ""}`] = { ...AXIS, ...scale, domain };
       const place = { xref: "paper", yref: "paper", x: 0, y: top, xanchor: "left", yanchor: "bottom" };
-      layout.annotations.push({ ...place, text: `<b>${panel.title}</b> (${panel.units})`, showarrow: false });
+      const dotted = !this.isDense && [...this.lines(panel)].find((line) => line.dotted);
+      const note = dotted ? `; ${EYES[dotted.eye]} eye dotted` : "";
+      layout.annotations.push({ ...place, text: `<b>${panel.title}</b> (${panel.units}${note})`, showarrow: false });
     });
     // On a touch screen a drag has to scroll the page; the buttons zoom.
     return { ...layout, dragmode: matchMedia("(pointer: coarse)").matches ? false : "zoom" };

@@ -52,8 +52,9 @@ addEventListener("keydown", (event) => {
   event.preventDefault();
 });
 
+byId("eye").value = data.opening.eye;
 player.setView(Number(byId("view").value));
-goTo(Number(new URLSearchParams(location.hash.slice(1)).get("frame") ?? data.opening));
+goTo(Number(new URLSearchParams(location.hash.slice(1)).get("frame") ?? data.opening.frame));
 pin();
 await plots.start();
 await drawSpectrum(data.results);
