@@ -89,7 +89,7 @@ def _stage_task(job: Job, stage: str) -> None:
     def run() -> None:
         run_stage(job, stage)
         count = sum(count for step, count in job.blocks_run.items() if stage_of(step) == stage)
-        get_run_logger().info("%s: %s ran %d of %d blocks", job.session.name, stage, count, len(job.stage_marks(stage)))
+        get_run_logger().info("%s: %s ran %d blocks", job.session.name, stage, count)
 
     as_task(run, stage, f"{job.session.name}: {stage}")()
 

@@ -73,7 +73,7 @@ def open_results(path: Path | str, label: str | None = None) -> "xarray.Dataset"
     results = results.assign(store.dataset(layout.measures(label)).data_vars)
     results = results.assign_coords(store.dataset(layout.PAIRS).data_vars)
     named = {name: values for name, values in _COORDINATES.items() if name in results.dims}
-    results = results.assign_coords(named, frame=range(results.sizes["frame"]))
+    results = results.assign_coords(named | {"frame": list(range(results.sizes["frame"]))})
     return results.assign_attrs(name=store.attrs()["name"], label=label)
 
 

@@ -85,7 +85,7 @@ class Job:
         if self.before_change and None in marks.values():
             self.before_change(step)
         # A block that no longer exists may have owned chunks that another is about to overwrite.
-        for path in set(self._mark_folder(step).glob("*.json")) - by_path.keys():
+        for path in set(self._mark_folder(step).glob("*.json")) - by_path.keys() if by_path else ():
             path.unlink()
         if pending := [path for path, mark in marks.items() if not (mark and mark.is_intact(self.folder))]:
             self.execute(step, [partial(run_block, by_path[path], path, self.folder) for path in pending])
@@ -116,14 +116,16 @@ class Job:
     def marks(self, step: str) -> list[Mark]:
         """An earlier step's marks: from this job in the order of its blocks, or else from disk by view and frame."""
         if step not in self._marks:
-            found = [mark for path in sorted(self._mark_folder(step).glob("*.json")) if (mark := read_mark(path))]
-            self._remember(step, sorted(found, key=lambda mark: (mark.view or 0, mark.frames or [])))
+            self._remember(step, sorted(self._read_marks(step), key=lambda mark: (mark.view or 0, mark.frames or [])))
         return self._marks[step]
 
     def stage_marks(self, stage: str) -> list[Mark]:
-        """The marks of all of a stage's steps."""
+        """The marks on disk of all of a stage's steps."""
         steps = (folder.name for folder in self._mark_folder(stage).parent.glob("*"))
-        return [mark for step in steps if stage_of(step) == stage for mark in self.marks(step)]
+        return [mark for step in steps if stage_of(step) == stage for mark in self._read_marks(step)]
+
+    def _read_marks(self, step: str) -> list[Mark]:
+        return [mark for path in sorted(self._mark_folder(step).glob("*.json")) if (mark := read_mark(path))]
 
     def _remember(self, step: str, marks: list[Mark]) -> None:
         self._marks[step] = marks

@@ -76,7 +76,7 @@ class SessionRun:
         describe_in_store(job)
         self.is_up_to_date = finished and job.label in job.store.labels() and _has_nothing_to_do(job)
         if not self.is_up_to_date:
-            check_space(replace(job))
+            check_space(job)
             self._set_status("running")
 
     def close(self) -> None:
