@@ -150,13 +150,14 @@ def _first_frame(path: Path, container: InputContainer) -> av.VideoFrame:
 def _index(path: Path) -> tuple[Timing, str]:
     """One pass over the packets, decoding nothing: their times, and a checksum that names the footage."""
     is_key: dict[int, bool] = {}
-    checksum, last_duration, end = 0, 0, 0.0
+    checksum, last_duration, end, torn = 0, 0, 0.0, False
     with open_container(path) as container:
         stream = video_stream(container)
         time_base, declared = Fraction(str(stream.time_base)), _declared_seconds(container, stream)
+        listed = stream.frames
         for packet in _demux(container):
             tick = packet.pts or 0
-            checksum = zlib.crc32(packet, checksum)
+            checksum, torn = zlib.crc32(packet, checksum), packet.is_corrupt
             end = max(end, (tick + (packet.duration or 0)) * float(packet.time_base))
             if packet.stream_index == stream.index and not packet.is_discard:
                 is_key[tick], last_duration = packet.is_keyframe, packet.duration or 0
@@ -165,8 +166,12 @@ def _index(path: Path) -> tuple[Timing, str]:
     usual = int(np.median(np.diff(ticks))) if len(ticks) > 1 else max(1, round(1 / (30 * time_base)))
     timing = Timing(ticks, [is_key[tick] for tick in ticks.tolist()], time_base, last_duration or usual)
     limits.check_length(path, len(ticks), timing.seconds[-1])
-    if declared - end > max(5 / timing.fps, min(0.05 * declared, 1.0)):
-        raise InputError(path, f"it is cut off: it declares {declared:.1f} s but ends after {end:.1f} s")
+    # What is left of a cut-off file may be too little to show its rate, so the packet's own duration counts too.
+    period = min(1 / timing.fps, float(timing.last_duration * time_base))
+    if declared - end > max(3 * period, min(0.05 * declared, 1.0)):
+        raise InputError(path, f"it is cut off: it declares {declared:.2f} s but ends after {end:.2f} s")
+    if torn and listed - len(ticks) > 3:  # frames are stored out of order, so a late one can hide the loss
+        raise InputError(path, f"it is cut off: it lists {listed} frames but ends in the middle of frame {len(ticks)}")
     return timing, f"{checksum:08x}-{zlib.crc32(timing.seconds.data):08x}-{len(ticks)}"
 
 

@@ -132,9 +132,10 @@ def test_a_damaged_frame_is_left_out_and_the_rest_keep_their_numbers(tmp_path, n
 
 
 @pytest.mark.parametrize("name", ["plain.mp4", "faststart.mp4", "matroska.mkv", "mjpeg.avi"])
-def test_a_cut_off_file_is_refused(tmp_path, name):
+@pytest.mark.parametrize("percent", [15, 60, 80])
+def test_a_cut_off_file_is_refused(tmp_path, name, percent):
     path = write_video(tmp_path / name, IMAGES, **FORMS.get(name, {"container": {"movflags": "+faststart"}}))
-    path.write_bytes(path.read_bytes()[: path.stat().st_size * 6 // 10])
+    path.write_bytes(path.read_bytes()[: path.stat().st_size * percent // 100])
     with pytest.raises(InputError, match=f"{name}: .*cut off"):
         open_view(path)
 
