@@ -5,7 +5,7 @@ from pathlib import Path
 
 from polarcore.analysis.pages import render_page
 from polarcore.analysis.tables import write_csv
-from polarcore.files import atomic, write_text
+from polarcore.files import write_text
 from polarcore.study import latex, wording
 from polarcore.study.folder import StudyFolder
 from polarcore.study.plot import save_plot
@@ -17,8 +17,7 @@ def analyze_study(study: Path, *, finished_only: bool = False) -> Results:
     folder = StudyFolder(Path(study))
     results, out = load_results(folder, finished_only=finished_only), folder.results
     for name, table in results.tables().items():
-        with atomic(out / f"{name}.csv") as temporary:
-            write_csv(temporary, table.columns, table.itertuples(index=False))
+        write_csv(out / f"{name}.csv", table.columns, table.itertuples(index=False))
     write_text(out / "tables.tex", latex.document(results))
     save_plot(results.table, out / "ranks.svg", out / "ranks.pdf")
     plot = base64.b64encode((out / "ranks.svg").read_bytes()).decode()

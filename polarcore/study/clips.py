@@ -47,7 +47,7 @@ def session_stores(results: Path) -> dict[str, Store]:
 def choose_clips(results: Path, spec: StudyFile, versions: Sequence[str]) -> tuple[list[Clip], list[str]]:
     """The clips, with the practice last, and notes. A session that nobody asked for by name may be left out."""
     stores = session_stores(results)
-    choices = list(spec.clips or (ClipChoice(session=name) for name in stores))
+    choices = list(spec.clips or (ClipChoice.model_construct(session=name) for name in stores))
     if len(choices) > MAX_CLIPS:
         raise InputError(results, f"a study takes at most {MAX_CLIPS} clips; list those that you want in a study file")
     clips, problems = [], []

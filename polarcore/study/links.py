@@ -6,7 +6,6 @@ from pathlib import Path
 from polarcore import serving
 from polarcore.analysis.tables import write_csv
 from polarcore.errors import InputError
-from polarcore.files import atomic
 from polarcore.study.database import Trial, transaction
 from polarcore.study.folder import StudyFolder
 from polarcore.study.key import matching_key
@@ -25,8 +24,7 @@ def serve_study(study: Path, say: Callable[[str], None], *, port: int, host: str
 
     def announce(address: str) -> None:
         links = [(person.name, f"{address}/p/{person.token}") for person in people]
-        with atomic(folder.links) as temporary:
-            write_csv(temporary, ("participant", "link"), links)
+        write_csv(folder.links, ("participant", "link"), links)
         for (name, link), trials in zip(links, people.values(), strict=True):
             say(f"{name}  {link}  {_progress(trials)}".rstrip())
         reach = "this computer only" if serving.is_loopback(host) else "your network, unencrypted"

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from polarcore.analysis.tables import write_csv
 from polarcore.errors import InputError
-from polarcore.files import atomic, write_text
+from polarcore.files import write_text
 from polarcore.session.typed import MAX_PROBLEMS, plain_key
 from polarcore.study.database import Records, Trial, transaction
 from polarcore.study.folder import StudyFolder
@@ -32,8 +32,7 @@ def write_forms(folder: StudyFolder, trials: Sequence[Trial]) -> None:
     blank = folder.paper / "blank-form.csv"
     # Someone may have typed straight into the blank form.
     if not _holds_rankings(blank):
-        with atomic(blank) as temporary:
-            write_csv(temporary, ("participant", "trial", "mode", "video", *PLACES), rows)
+        write_csv(blank, ("participant", "trial", "mode", "video", *PLACES), rows)
     for stale in folder.paper.glob("P[0-9]*.m3u"):
         stale.unlink()
     for name, own in groupby(trials, lambda trial: trial.participant):

@@ -1,20 +1,20 @@
 """The real command, serving real clients."""
 
 import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from urllib.parse import urlsplit
 
 import httpx
 import psutil
+import runs
 from playwright.sync_api import expect
 
 from polarcore.study import glasses_check
 from polarcore.study.database import transaction
 from polarcore.study.plan import ORDERS, PANELS
 
-COMMAND = [sys.executable, "-c", "from polarcore.flows.cli import main; main()", "study", "serve"]
+COMMAND = [runs.program("polarcore"), "study", "serve"]
 expect.set_options(timeout=30_000)
 
 

@@ -6,8 +6,10 @@ import cv2
 import numpy as np
 import pytest
 import rigs
+from typer.testing import CliRunner
 
 from polarcore.errors import InputError
+from polarcore.flows.cli import app
 from polarcore.media.pixels import to_rgb8
 from polarcore.media.view import open_view
 from polarcore.model.colour import Curve
@@ -188,3 +190,28 @@ def test_impossible_choices_are_refused_before_anything_is_made(remake, text, ca
     with pytest.raises(InputError, match=cause):
         remake(text)
     assert not remake.folder.videos.exists()
+
+
+def test_the_commands_lead_from_results_to_the_table(results, tmp_path):
+    def study(*arguments):
+        return CliRunner().invoke(app, ["study", *map(str, arguments)], catch_exceptions=False).stdout
+
+    out, file, form = tmp_path / "my study", tmp_path / "study.yaml", tmp_path / "form.csv"
+    file.write_text(SHORT)
+    assert "Participants: 3. Videos: 7" in study("make", results, "--out", out, "--file", file, "--participants", 3)
+    form.write_text((out / "paper" / "blank-form.csv").read_text().replace(",,,", ",A,B,C"))
+    assert "Rankings added: 3" in study("import", out, form)
+    # Always choosing by position favours no version, because the plan is balanced.
+    assert study("analyze", out).count("1 (33.3%)") == 9
+    assert (out / "results" / "index.html").is_file()
+
+
+def test_an_interrupted_run_leaves_no_video_and_no_study(remake):
+    def interrupt(done, total):
+        if done > 2:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        remake(SHORT, progress=interrupt)
+    assert not [*remake.folder.videos.iterdir(), *remake.folder.root.glob("*.sqlite")]
+    assert remake().encoded == 7
