@@ -37,7 +37,7 @@ Figures are in pixels, over both views and every frame in which the truth shows 
 |---|---|
 | edge | RMS distance from the outline's points to the true edge of the glass |
 | worst | the largest such distance |
-| wander | RMS distance of each point from the one physical point that it follows best, along the edge as well as across |
+| wander | RMS distance of each point from the physical point that it follows best, in any direction |
 | jitter | RMS change of that error from one frame to the next |
 | flagged | lenses not marked usable, of those that the truth shows |
 

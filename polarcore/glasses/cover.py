@@ -40,7 +40,9 @@ def covered(hidden: np.ndarray, ornaments: np.ndarray) -> np.ndarray:
 
 def lost_edges(weight: np.ndarray, steady: np.ndarray) -> np.ndarray:
     """(frame,): whether the clear lens has lost both edges (frame, edge, ray) along part of its `steady` rays."""
-    return _has_run((weight.max(axis=1) < 0.1) & steady, EDGELESS_RUN)
+    lost = np.pad(_has_run((weight.max(axis=1) < 0.1) & steady, EDGELESS_RUN), 1)
+    # In one frame alone it is more likely a poor fit.
+    return lost[1:-1] & (lost[:-2] | lost[2:])
 
 
 def _has_run(flags: np.ndarray, length: int) -> np.ndarray:

@@ -131,9 +131,9 @@ def _conclude(seen: Seen, see_through: tuple[int, int] | None, *, last: bool) ->
     if not wearers:
         return None
     chosen = max(wearers, key=lambda pair: (drawn_views(pair), size_of(pair[0].pose)))
-    if not (last or drawn_views(chosen) or likeness(chosen) > CERTAIN):
-        return None
     detected, evidence = crossing(chosen)
+    if not (last or drawn_views(chosen) or likeness(chosen) > CERTAIN or evidence > 3 * CROSSED):
+        return None
     warnings = []
     if len(wearers) > 1:
         which = "outlined" if drawn_views(chosen) else "largest" if len(wearers) > 2 else "larger"
@@ -172,4 +172,4 @@ def _share_shape(rim: Rim, pair: Pair) -> tuple[Rim, list[Fit]]:
             for pose, reaches in ((start, NEAR), (resized, WIDE))
         ]
         poses.append(best_fit(*fits).pose)
-    return learn_shape(rim, [seen.picture for seen in pair], poses, rough=True)
+    return learn_shape(rim, [seen.picture for seen in pair], poses)

@@ -17,6 +17,8 @@ LEAST_REACH = 1.25
 """Pixels. An edge's error is taken as a quarter of the reach."""
 _WORTH = np.array([1, 0.5]).reshape(2, 1, 1)
 """Of the inner and the outer edge. Brows, hair and shadows lie against the outer one."""
+RIGID = 0.025
+"""Past this reach the glasses may move but hardly bend, or a reflection could pull a faint part of the rim away."""
 WIDE, NEAR, FINE = (0.08, 0.04, 0.02, 0.012), (0.03, 0.012), (0.012,)
 """Successive reaches of the search for edges, as shares of the glasses' size."""
 
@@ -65,9 +67,9 @@ def fit_pose(
         equations: list[Equations] = [
             (terms, seen.normal.reshape(-1, 2), seen.offset.ravel(), (seen.weight * _WORTH).ravel())
         ]
-        if fine and len(rim.markers):
+        if len(rim.markers):
             equations.append(_marker_equations(rim, picture, pose))
-        pose, information, weight = _solve(pose, equations, noise=reach / 4)
+        pose, information, weight = _solve(pose, equations, _prior(pose, rigid=share > RIGID), reach / 4)
     assert colour is not None
     return Fit(pose, information, colour, weight[: len(terms)].reshape(seen.weight.shape) / _WORTH)
 
@@ -83,11 +85,13 @@ def _marker_equations(rim: Rim, picture: Picture, pose: np.ndarray) -> Equations
     return terms.repeat(2, axis=0), np.tile(np.eye(2), (len(terms), 1)), shift.ravel(), weight.repeat(2)
 
 
-def _solve(pose: np.ndarray, equations: list[Equations], noise: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _solve(
+    pose: np.ndarray, equations: list[Equations], belief: tuple[np.ndarray, np.ndarray], noise: float
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Robust least squares. Returns the new pose, its information, and the weights of the equations that it meets."""
     terms, away, offset, weight = map(np.concatenate, zip(*equations, strict=True))
     slopes = (terms[:, :, None] * away[:, None, :]).reshape(len(terms), -1)
-    prior, pull = _prior(pose)
+    prior, pull = belief
     left = offset
     for tolerance in (6 * noise, 3 * noise, 2 * noise):
         trusted = slopes.T * (weight / (1 + (left / tolerance) ** 2) ** 2 / noise**2)
@@ -97,9 +101,12 @@ def _solve(pose: np.ndarray, equations: list[Equations], noise: float) -> tuple[
     return pose + change.reshape(TERMS, 2), information, weight / (1 + (left / (2.5 * noise)) ** 4)
 
 
-def _prior(pose: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The affine part stays near where it is when little is seen; the rest stays near zero."""
+def _prior(pose: np.ndarray, *, rigid: bool) -> tuple[np.ndarray, np.ndarray]:
+    """The affine part stays near where it is when little is seen; the rest stays near zero, or put if `rigid`."""
     spread = np.concatenate([np.full(6, 0.03), BENDING.ravel()]) * size_of(pose)
+    if rigid:
+        spread[6:] /= 10
+        return np.diag(spread**-2), np.zeros(pose.size)
     pull = -pose.ravel() / spread**2
     pull[:6] = 0
     return np.diag(spread**-2), pull

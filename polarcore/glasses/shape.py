@@ -22,11 +22,9 @@ _WIGGLE = np.linalg.matrix_power(_SHIFT.T @ _SHIFT, 3)
 _SLOPE = _SHIFT.T @ _SHIFT
 
 
-def learn_shape(
-    rim: Rim, pictures: Sequence[Picture], poses: Sequence[np.ndarray], *, rough: bool
-) -> tuple[Rim, list[Fit]]:
-    """Improve the shape and each picture's pose in turn. A `rough` shape may be a few pixels off."""
-    for share in (0.025, 0.02, 0.015, 0.012) if rough else (0.012, 0.012, 0.012):
+def learn_shape(rim: Rim, pictures: Sequence[Picture], poses: Sequence[np.ndarray]) -> tuple[Rim, list[Fit]]:
+    """Improve the shape and each picture's pose in turn. The shape may be a few pixels off."""
+    for share in (0.025, 0.02, 0.015, 0.012, 0.012):
         reaches = NEAR[:1] if share > 0.02 else FINE
         poses = [fit_pose(rim, picture, pose, reaches).pose for picture, pose in zip(pictures, poses, strict=True)]
         rim = _reshape(rim, pictures, poses, share)

@@ -98,8 +98,11 @@ def _band_score(field: np.ndarray, genes: np.ndarray) -> np.ndarray:
     outer = _read(field, middle + normal * width / 2, SHARP_SIZE) * normal.conj()
     edges = np.stack([inner, outer])
     straight = np.maximum(edges.real**2 - edges.imag**2, 0)
-    dark = (straight * (edges.real > 0)).mean(axis=(0, 2, 3))
-    return np.maximum(dark, straight.mean(axis=(0, 2, 3)) - dark)
+    dark = (straight * (edges.real > 0)).mean(axis=-1)
+    pale = straight.mean(axis=-1) - dark
+    # A mid-toned rim is darker than the face, yet paler than the blocked lens.
+    mid_toned = np.maximum(0.8 * pale[0] - dark[0], 0).max(axis=-1)
+    return np.maximum(dark.sum(axis=(0, 2)) + mid_toned, pale.sum(axis=(0, 2))) / 4
 
 
 def _read(field: np.ndarray, points: np.ndarray, size: int) -> np.ndarray:

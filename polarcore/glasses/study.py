@@ -55,7 +55,7 @@ def study_glasses(
     pictures, poses = [picture for view in clear for picture, _ in view], [pose for view in clear for _, pose in view]
     fits: list[Fit] = []
     if pictures:
-        rim, fits = learn_shape(rim, pictures, poses, rough=False)
+        rim, fits = learn_shape(rim, pictures, poses)
     hidden = [hidden_rays(rim, picture, fit) for picture, fit in zip(pictures, fits, strict=True)]
     ornaments = np.mean(hidden, axis=0) > 0.5 if hidden else np.zeros((2, RAYS), bool)
     studied = []

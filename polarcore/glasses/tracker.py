@@ -20,6 +20,8 @@ from polarcore.glasses.study import Glasses, Glimpse
 
 LOOK_BACK = 8
 """Frames that are tried again when the glasses are found after them."""
+BETTER = 1.15
+"""How many times better a fit must be to displace one that continues its neighbour."""
 SHUTTER = 0.5
 """The share of a frame's motion that is taken to blur it."""
 SNAP = 0.025
@@ -73,10 +75,10 @@ def _look_back(glasses: Glasses, recent: Sequence[Glimpse], measured: list[_Meas
     """A frame that fits much better than the one before can often be followed back through those that failed."""
     for back in range(2, len(recent) + 1):
         later, earlier = measured[1 - back], measured[-back]
-        if not (later and later.whole) or (earlier and (earlier.drawn or earlier.fit.merit > 0.88 * later.fit.merit)):
+        if not (later and later.whole) or (earlier and (earlier.drawn or BETTER * earlier.fit.merit > later.fit.merit)):
             return
         again = _measure(glasses, recent[-back], recent[1 - back], later)
-        if not again or (earlier and again.fit.merit < 1.03 * earlier.fit.merit):
+        if not again or (earlier and again.fit.merit < BETTER * earlier.fit.merit):
             return
         measured[-back] = again
 
@@ -92,12 +94,16 @@ def _measure(glasses: Glasses, glimpse: Glimpse, beside: Glimpse, known: _Measur
         pose = np.vstack([known.fit.pose[0] + motion, known.fit.pose[1:]])
         picture = shot.around(pose, 0.15)
         fits.append(fit_pose(rim, picture, pose, NEAR, colour, blur))
-        if (fits[0].support > np.maximum(0.9 * known.fit.support, 0.7 * target.support)).all():
+        if (fits[0].support > np.maximum(0.93 * known.fit.support, 0.7 * target.support)).all():
             return _examine(glasses, shot, picture, fits[0], blur)
+        # The follower may have slipped.
+        fits[0] = best_fit(fits[0], fit_pose(rim, shot.around(known.fit.pose), known.fit.pose, NEAR, colour, blur))
         fits.append(refit(rim, target, shot, fits[0].pose, colour, blur))
     if guess is not None:
         fits.append(refit(rim, target, shot, guess, colour, blur, thorough=known is None or known.whole))
     fit = best_fit(*fits)
+    if known and fit.merit < BETTER * fits[0].merit:
+        fit = fits[0]
     return _examine(glasses, shot, shot.around(fit.pose), fit, blur) if target.shown(fit).any() else None
 
 

@@ -93,6 +93,6 @@ def _sight_drawn(shot: Shot, frame: int, drawn: Outlines) -> Sighting:
     """Outlines do not say how wide the rim is, so try thin, usual and heavy."""
     starts = [rim_from_outlines(drawn, width) for width in (0.025, 0.06, 0.11)]
     picture = shot.around(starts[0][1], 0.4)
-    tried = [learn_shape(rim, [picture], [pose], rough=True) for rim, pose in starts]
+    tried = [learn_shape(rim, [picture], [pose]) for rim, pose in starts]
     rim, (fit,) = max(tried, key=lambda result: result[1][0].merit)
     return Sighting(frame, picture, rim, fit, float(fit.support.mean()), drawn=True)

@@ -9,6 +9,7 @@ from polarcore.glasses.find import find_in_pair, outline_frame
 LOOKS = {
     "black rim": {},
     "pale rim": {"rim_colour": (0.85, 0.85, 0.8), "rim_shape": "round"},
+    "grey rim": {"rim_colour": (0.45, 0.45, 0.48)},
     "thin rim": {"rim_width": 1.5, "rim_shape": "square"},
     "heavy red rim": {"rim_width": 6, "rim_colour": (0.5, 0.1, 0.1), "rim_shape": "aviator"},
     "dark skin": {"skin": 1, "exposure": 0.7},
