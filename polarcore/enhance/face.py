@@ -1,16 +1,18 @@
 """What the face around the glasses tells about the face behind them."""
 
 import numpy as np
+from scipy.ndimage import gaussian_filter1d
 
-from polarcore.enhance.footage import Footage, Optics, face_points, read_points
+from polarcore.enhance.footage import NOMINAL_T_B, Footage, Optics, face_points, read_points
 from polarcore.glasses.grid import LensGrid
 from polarcore.model.colour import LUMA
 from polarcore.model.stacks import read_at
 
 SAMPLED_FRAMES = 12
 SHIFTS = np.linspace(-0.08, 0.08, 41)  # lens widths
-INSIDE = np.linspace(-0.04, -0.07, 3)
-OUTSIDE = np.arange(0.02, 0.26, 0.01)
+INSIDE = np.linspace(-0.08, -0.03, 6)  # lens widths from the glass's edge
+OUTSIDE = np.arange(0.02, 0.30, 0.01)
+DOUBT, MOST_DOUBT = 0.35, 0.06  # share of the way, and the farthest, that a measured T_b is drawn to the nominal one
 
 
 def sampled(frames: range) -> range:
@@ -35,30 +37,56 @@ def parallax_costs(footage: Footage, optics: Optics, lens: int, frames: range) -
 
 
 def skin_across_rim(footage: Footage, optics: Optics, lens: int, frames: range, transmission: np.ndarray) -> np.ndarray:
-    """Mean light (distance, edge point, 3) just inside the rim, in the first row, and at `OUTSIDE`, in the others."""
+    """Mean light (distance, edge point, 3) of the transmission at `INSIDE`, then of the face at `OUTSIDE`."""
     grid, view = optics.grids[lens], optics.clear_view(lens)
-    inside = read_at(transmission.mean(0), grid.spokes(INSIDE)).mean(0)
+    inside = read_at(transmission.mean(0), grid.spokes(INSIDE))
     outside = [
         optics.curves[view].to_light(
             read_points(footage.code(frame, view), footage.homography(grid, frame, view, lens), grid.spokes(OUTSIDE))
         )
         for frame in sampled(frames)
     ]
-    return np.concatenate([inside[None], np.mean(outside, 0)])
+    return np.concatenate([inside, np.mean(outside, 0)])
 
 
 def estimate_t_b(profiles: list[np.ndarray]) -> np.ndarray:
-    """A diagonal T_b from `skin_across_rim` of each lens: skin is taken to go on unchanged under the rim."""
-    light = np.log(np.concatenate(profiles, 1).clip(1e-4))
-    # The rim ends where the light has settled on that of the face beyond.
-    unlike_face = np.median(np.abs(light[1:] - light[-4:].mean(0)).mean(-1), 1)
-    beyond = 1 + min(int(np.argmax(unlike_face < 0.25 * unlike_face.max() + unlike_face[-8])) + 2, len(OUTSIDE) - 2)
-    ratios = light[0] - light[beyond : beyond + 2].mean(0)
-    level = np.median(ratios @ LUMA)
-    alike = np.abs(ratios @ LUMA - level) <= np.median(np.abs(ratios @ LUMA - level))
-    return np.diag(np.exp(np.median(ratios[alike], 0)).clip(0.3, 1))
+    """A diagonal T_b from `skin_across_rim` of each lens.
+
+    The skin's shading is carried on from both sides to the middle of the rim, where the two should differ by T_b
+    alone. Places count by how plain their skin is. That is good to about 6%, so the nominal value keeps a say.
+    """
+    inside, outside = np.split(np.log(np.concatenate(profiles, 1).clip(1e-4)), [len(INSIDE)])
+    beyond = _past_rim(outside)
+    middle = (INSIDE[-1] + OUTSIDE[beyond][0]) / 2
+    (under, rough_in), (over, rough_out) = (
+        _carry_on(inside, INSIDE - middle),
+        _carry_on(outside[beyond], OUTSIDE[beyond] - middle),
+    )
+    ratios = under - over
+    level = ratios @ LUMA
+    unevenness = np.square(level - gaussian_filter1d(level, 4))
+    weights = 1 / gaussian_filter1d(0.02**2 + rough_in + rough_out + 4 * ratios.var(1) + 10 * unevenness, 2)
+    measured = np.quantile(ratios, 0.5, axis=0, weights=weights, method="inverted_cdf")
+    measured -= np.clip(DOUBT * (measured - np.log(NOMINAL_T_B)), -MOST_DOUBT, MOST_DOUBT)
+    return np.diag(np.exp(measured).clip(0.3, 1))
 
 
-def estimate_parallax(costs: np.ndarray, grid: LensGrid, side: int) -> float:
+def _past_rim(outside: np.ndarray) -> slice:
+    """The first samples after the largest step, which is the rim's outer edge, has died down."""
+    steps = np.median(np.abs(np.diff(outside, axis=0)).mean(-1), 1)
+    edge = int(steps.argmax())
+    first = min(edge + 1 + int(np.argmax(steps[edge:] < 2 * np.median(steps[-8:]) + 0.01)), len(outside) - len(INSIDE))
+    return slice(first, first + len(INSIDE))
+
+
+def _carry_on(light: np.ndarray, distances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each spoke's straight continuation to distance 0, and a variance for it."""
+    (slope, value), misfit, *_ = np.polyfit(distances, light.reshape(len(light), -1), 1, full=True)
+    return value.reshape(-1, 3), 0.003 * (slope.reshape(-1, 3) @ LUMA) ** 2 + 2 * misfit.reshape(-1, 3).mean(1)
+
+
+def estimate_parallax(costs: np.ndarray, grid: LensGrid) -> np.ndarray:
+    """The eye's shift (x, y) in the blocked view. It lies deeper than the nose, and not as deep as the temple."""
     shifts = SHIFTS[costs.argmin(1)]
-    return side * 0.027 * grid.width
+    typical = np.quantile(shifts * np.sign(np.median(shifts)), np.linspace(0.4, 0.85, 10)).mean()
+    return np.array([np.sign(np.median(shifts)) * typical * grid.width, 0])

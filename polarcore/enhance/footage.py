@@ -110,6 +110,7 @@ def read_lens(
         reflection=glass[1],
         clipped=clipped,
         outside=np.maximum(CLEAN - grid.depth, 0),
+        on_glass=grid.on_glass,
         delay=footage.borrowed[frames, 1 - clear] - footage.borrowed[frames, clear],
         nearness=(glasses_width(footage.outlines[frames]).mean(1) / optics.usual_width).astype(np.float32),
         skin=NOMINAL_T_B * (np.median(face[0], (0, 1)) if skin is None else skin) + np.float32(1e-4),
@@ -138,7 +139,7 @@ def stretches(usable: np.ndarray) -> list[range]:
 def patch_size_for(outlines: np.ndarray, limit: np.ndarray) -> tuple[int, int]:
     """An even (width, height), within `limit`, that holds any of `outlines` (sample, lens, point, xy) and some face."""
     extent = np.ptp(outlines, axis=(1, 2)) + PATCH_MARGIN * glasses_width(outlines)[:, None]
-    width, height = (2 * (np.minimum(extent.max(0) + 2, limit) // 2)).astype(int).tolist()
+    width, height = (2 * (np.minimum(8 * np.ceil(np.nanmax(extent, 0) / 8), limit) // 2)).astype(int).tolist()
     return width, height
 
 

@@ -15,6 +15,7 @@ from polarcore.model.colour import LUMA, Curve
 from polarcore.model.skin import SkinPrior, fit_skin_prior
 from polarcore.model.temporal.clip import LensModel, pool_models
 from polarcore.model.temporal.em import learn_lens, recover_eyes
+from polarcore.model.temporal.response import best_response, response_misfits
 from polarcore.model.temporal.settings import TemporalSettings
 from polarcore.session.calibration import CameraCalibration
 
@@ -70,17 +71,27 @@ def optics_from_json(values: Json) -> Optics:
     return Optics((one, other), (left, right), tuple(values["see_through"]), values["usual_width"])
 
 
-def measure_lens(
-    footage: Footage, optics: Optics, lens: int, frames: range, *, swapped: bool, calibrated: bool
-) -> Json:
+def measure_response(footage: Footage, optics: Optics, lens: int, frames: range) -> np.ndarray:
+    """How well some other response curves would fit one stretch of one lens."""
+    clip = read_lens(footage, optics, lens, frames, np.zeros(2)).clip
+    return response_misfits(clip, optics.curves[optics.clear_view(lens)])
+
+
+def pool_response(optics: Json, misfits: Sequence[np.ndarray]) -> Json:
+    """The same optics with the response that fits best, and a note if that is not the tagged one."""
+    curves = [best_response(np.mean(misfits, 0), Curve(samples)) for samples in optics["response"]]
+    if None in curves:
+        return optics
+    note = "The cameras do not follow the transfer curve in the files' tags, so one was estimated from the footage."
+    return optics | {"response": [curve.samples for curve in curves if curve], "warnings": [note]}
+
+
+def measure_lens(footage: Footage, optics: Optics, lens: int, frames: range, *, calibrated: bool) -> Json:
     """What one stretch of frames says about one lens."""
-    # The face lies behind the lens, so a camera further right sees it further right.
-    side = (1 if optics.clear_view(lens) == 0 else -1) * (-1 if swapped else 1)
-    costs = face.parallax_costs(footage, optics, lens, frames)
-    parallax = np.array([face.estimate_parallax(costs, optics.grids[lens], side), 0])
+    parallax = face.estimate_parallax(face.parallax_costs(footage, optics, lens, frames), optics.grids[lens])
     reading = read_lens(footage, optics, lens, frames, parallax)
     model, skin = learn_lens(reading.clip), reading.face[:: len(frames) // 8 + 1].reshape(-1, 3)
-    measured = {"lens": lens, "parallax": parallax, "costs": costs, "model": asdict(model), "skin": skin}
+    measured = {"lens": lens, "parallax": parallax, "model": asdict(model), "skin": skin}
     if not calibrated:
         t_b = NOMINAL_T_B * np.eye(3)
         layers = recover_eyes(
@@ -95,7 +106,7 @@ def pool_rig(optics: Json, measured: Sequence[Json], cameras: Sequence[CameraCal
     """The `Rig`, as JSON, from `measure_lens` of both lenses and whatever calibration there is."""
     by_lens = [[part for part in measured if part["lens"] == lens] for lens in (0, 1)]
     skins = [np.concatenate([part["skin"] for part in parts]) for parts in by_lens]
-    warnings = []
+    warnings = list(optics.get("warnings", []))
     if all(camera.t_b for camera in cameras):
         t_b = [camera.t_b for camera in cameras]
     else:

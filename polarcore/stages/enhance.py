@@ -8,6 +8,7 @@ from polarcore.enhance.frames import Enhanced, enhance, node_shape
 from polarcore.enhance.rig import Json, Rig
 from polarcore.settings import Settings
 from polarcore.stages.blocks import Block, make_key, spans
+from polarcore.stages.estimate import rows_key
 from polarcore.stages.job import Job
 from polarcore.stages.paired import Rows, read_footage, read_rows
 from polarcore.store import layout
@@ -26,7 +27,7 @@ def run(job: Job) -> None:
     node_v, node_u = node_shape((v, u), job.settings.method)
     count = store.shape(layout.PAIRS, "time")[0]
     store.create(group, {"frame": count, "y": y, "x": x, "v": v, "u": u, "node_v": node_v, "node_u": node_u})
-    job.run("enhance", _blocks(job, rig, count, (x, y)))
+    job.run("enhance", _blocks(job, plan, rig, count))
     calibration = job.session.calibration
     given = [calibration.for_view(view).t_g if calibration else None for view in (0, 1)]
     store.set_attrs(
@@ -41,13 +42,19 @@ def run(job: Job) -> None:
     )
 
 
-def _blocks(job: Job, rig: Json, count: int, patch_size: tuple[int, int]) -> Iterator[Block]:
+def _blocks(job: Job, plan: Json, rig: Json, count: int) -> Iterator[Block]:
     inference = job.settings.as_typed() | {"crf": None, "preset": None}
-    shared = make_key(VERSION, inference, job.keys("estimate.pool"), count)
+    shared = make_key(VERSION, inference, rig, count)
     # The paper's method has no halo to pay for, and is slow enough to want small blocks.
     for start, stop in spans(count, layout.BLOCK if job.settings.method == "paper" else BLOCK_FRAMES):
-        arguments = (job.store, job.label, rig, job.settings, patch_size, start, stop)
-        yield Block(str(start), make_key(shared, start, stop), enhance_block, arguments, (start, stop))
+        arguments = (job.store, job.label, rig, job.settings, plan["patch_size"], start, stop)
+        yield Block(
+            str(start),
+            make_key(shared, rows_key(plan, start - HALO, stop + HALO)),
+            enhance_block,
+            arguments,
+            (start, stop),
+        )
 
 
 def enhance_block(

@@ -15,6 +15,7 @@ class LensClip:
     reflection: np.ndarray  # I_r, brought to the exposure of the composite's camera
     clipped: np.ndarray  # bool (2, frame, v, u): in the composite, and in the reflection
     outside: np.ndarray  # (v, u): pixels by which each lies outside the clean glass, 0 on it
+    on_glass: np.ndarray  # (v, u, xy): where the nearest clean glass is
     delay: np.ndarray  # (frame,): whole frames by which the reflection is later, where a dropped one was bridged
     nearness: np.ndarray  # (frame,): the lens's apparent size against its usual one
     skin: np.ndarray  # (3,): about what skin looks like through the lens
@@ -28,6 +29,7 @@ class LensModel:
     certainty: np.ndarray  # (row, column): how much evidence there was for it
     scale: np.ndarray  # (term,): the usual weights of the scale's pattern
     tint: np.ndarray  # (3, term): what each channel adds to them
+    edges: np.ndarray  # (y, x): the strength of the eye's own edges, on the coarse pictures
     noise: float  # variance of a pixel for each unit of light
     leak: float  # share of the transmitted eye that the blocked view also records
 
@@ -41,6 +43,7 @@ def pool_models(models: list[LensModel]) -> LensModel:
         certainty.sum(0),
         np.average([model.scale for model in models], 0, shares),
         np.average([model.tint for model in models], 0, shares),
+        np.max([model.edges for model in models], 0),
         float(np.median([model.noise for model in models])),
         min(model.leak for model in models),
     )

@@ -19,7 +19,11 @@ from polarcore.model.temporal.settings import TemporalSettings
 
 USUAL_NOISE = 2e-4  # variance for each unit of light that an 8-bit codec leaves even in clean footage
 MOST_LEAK = 0.03
-LEARNING = ((COARSE,) * 5, (COARSE, FINE, FINE), (FINE, FINE))  # the pictures compared in each round
+LEARNING = (
+    (COARSE,) * 8,
+    (COARSE, COARSE, COARSE, FINE),
+    (COARSE, COARSE, FINE, FINE),
+)  # the pictures compared in each round
 
 
 def learn_lens(clip: LensClip) -> LensModel:
@@ -42,12 +46,14 @@ def learn_lens(clip: LensClip) -> LensModel:
     tint = np.array([mirror.fit_scale(usual, channel).mean(0) for channel in np.eye(3)])
     certainty = gaussian_filter(evidence.a[..., ::2].sum((0, 3)), 2)
     noise = max(USUAL_NOISE, separate.measure_noise(clip))
-    return LensModel(shape, certainty, usual, tint - LUMA @ tint, noise, min(mirror.most_leak(), MOST_LEAK))
+    return LensModel(
+        shape, certainty, usual, tint - LUMA @ tint, mirror.usual_edges(), noise, min(mirror.most_leak(), MOST_LEAK)
+    )
 
 
 def fit_mirror(clip: LensClip, model: LensModel, settings: TemporalSettings) -> Mirror:
     """Each frame's warp and scale, refined in turn with a rough eye."""
-    mirror = Mirror(clip, model.noise)
+    mirror = Mirror(clip, model.noise, model.edges)
     shape = model.shape if settings.lens_shape else np.average(model.shape, (0, 1), model.certainty)
     usual = model.scale if settings.pooled_scale else scale.NEUTRAL
     mirror.weights[:] = usual

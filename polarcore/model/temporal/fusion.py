@@ -30,17 +30,17 @@ class Band:
 
 
 BANDS = (
-    Band(1.0, 0.3, 8.0, 0.15, 0.01, 0.25),
-    Band(0.3, 0.06, 4.0, 0.09, 0.015, 0.19),
-    Band(0.0375, 0.06, 2.0, 0.054, 0.022, 0.14),
-    Band(0.0047, 0.06, 1.0, 0.032, 0.034, 0.1),
-    Band(0.0006, 0.06, 0.5, 0.02, 0.05, 0.08),
-    Band(0.0001, 0.06, 0.0, 0.012, 1.0, 0.0),
+    Band(2.0, 0.3, 4.0, 0.075, 0.01, 0.25),
+    Band(0.6, 0.06, 2.0, 0.045, 0.015, 0.19),
+    Band(0.075, 0.06, 1.0, 0.03, 0.022, 0.14),
+    Band(0.01, 0.06, 0.5, 0.02, 0.034, 0.1),
+    Band(0.001, 0.06, 0.25, 0.01, 0.05, 0.08),
+    Band(0.0002, 0.06, 0.0, 0.006, 1.0, 0.0),
 )
 DRIFT = 0.003  # change in any band that goes unnoticed in a frame
 HOLE = 0.2  # error of a band that is half guessed
-CHANGE = (2.0, 0.25)  # times its expected variance that a change must be to count, and its weight then
-INHERITED = 0.4  # share of a coarser band's change that is expected in the next
+CHANGE = (0.75, 0.4, 0.8, 2.0)  # times its expected variance that a change must be to count, and its weight then
+INHERITED = 0.8  # share of a coarser band's change that is expected in the next
 INHERITED_DETAIL = 0.1
 ECHO = 0.2  # correlation with the reflection that is put down to chance
 COLOUR_NOISE, COLOUR_CHANGE, COLOUR_DETAIL, COLOUR_CAUTION, COLOUR_GLARE = 3.0, 0.03, 0.02, 8.0, 1.0

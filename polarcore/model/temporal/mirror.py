@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import cv2
 import numpy as np
 
 from polarcore.model.colour import LUMA
@@ -22,8 +23,14 @@ from polarcore.model.temporal.matching import (
 
 BLACK = 0.04  # light, in units of the skin's, whose noise even a black pixel has
 MATCH_NOISE = 0.2  # share of a pixel's noise that is left in the blurred pictures
-FACE_BENDS, FACE_MODES = ((0.15, 20.0), (0.02, 3.0)), 12
-FLOW_NOISE, FLOW_BLUR = 2.4, 1.0
+FACE_BENDS, FACE_MODES = ((0.4, 20.0), (0.05, 3.0)), 12
+FLOW_NOISE, FLOW_BLUR, FLOW_STEPS = 1.2, 1.0, 4
+WRONG = (2.0, 0.05, 0.14, 2.0, 0.1, 50.0, 2.5, 0.1, 4.0, 1e-5)
+GUESSED = 0.1  # trust in a faint reflection that is carried on from the edge of what was observed
+
+
+def _edge_energy(stack: np.ndarray) -> np.ndarray:
+    return blurred(np.square(stack - blurred(stack, 1.5)), 1.5)
 
 
 class Mirror:
@@ -32,11 +39,12 @@ class Mirror:
     Light is counted in units of the skin's brightness, and distance in cells.
     """
 
-    def __init__(self, clip: LensClip, noise: float) -> None:
+    def __init__(self, clip: LensClip, noise: float, edges: np.ndarray | None = None) -> None:
         self.clip, self.unit = clip, float(clip.skin @ LUMA)
         self.cells = cell_shape(clip.outside.shape)
         self.sizes = {side: (self.cells[0] * side, self.cells[1] * side) for side in (FINE, COARSE)}
         self._hidden = [resized(clipped | (clip.outside > 0), self.sizes[FINE]) > 0.3 for clipped in clip.clipped]
+        self._on_glass = resized(clip.outside[None] == 0, self.sizes[COARSE]) ** 2
         composite, reflection = self._small_pictures(LUMA)
         self._whole = resized(composite, self.sizes[COARSE]), resized(reflection, self.sizes[COARSE])
         self.noise = noise / self.unit * (2 * resized(self._whole[0], self.cells).clip(0) + BLACK)
@@ -49,7 +57,7 @@ class Mirror:
         self.weights = np.tile(scale.NEUTRAL, (frames, 1))
         self.eye = np.zeros_like(self._whole[0])
         self.flow = np.zeros_like(self.fields)
-        self.lag = 0.0
+        self.lag, self.edges = 0.0, edges
         self.unsmoothed = np.zeros((frames, 2), np.float32)  # what each frame alone would add to its field
 
     def _small_pictures(self, mix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -98,22 +106,52 @@ class Mirror:
         stacks = (
             [self.composite[FINE], self.reflection[FINE]] if mix is None else self._masked(*self._small_pictures(mix))
         )
-        moments = scale.measure_cells(stacks[0], displaced(stacks[1], self.fields), self.cells)
-        down, across = (resized(slope * COARSE, self.cells) for slope in np.gradient(self.eye, axis=(1, 2)))
-        flat = len(self.flow), -1, 2
-        motion = scale.Motion(self.slide, self.flow.cumsum(0).reshape(flat), np.stack([across, down], -1).reshape(flat))
-        return scale.fit_scale(moments, MATCH_NOISE * self.noise, motion, prior, pooled=pooled)
+        pair = stacks[0], displaced(stacks[1], self.fields)
+        noise = MATCH_NOISE * self.noise
+        changes = (
+            scale.measure_changes(*(resized(stack, self.sizes[COARSE]) for stack in pair), self.eye, self.flow, noise)
+            if pooled
+            else []
+        )
+        return scale.fit_scale(scale.measure_cells(*pair, self.cells), changes, noise, self.slide, prior, pooled=pooled)
+
+    def _glare(self) -> np.ndarray:
+        return displaced(self._whole[1], self.fields) * self.scales(self.sizes[COARSE])
+
+    def usual_edges(self) -> np.ndarray:
+        """How strong the eye's own edges are around each place, from the frames in which glare leaves least there."""
+        strengths = _edge_energy((self._whole[0] - self._glare())[:: len(self.fields) // 16 + 1])
+        return cv2.dilate(np.quantile(strengths, 0.25, axis=0).astype(np.float32), np.ones((5, 5), np.uint8))
+
+    def agreement(self, glare: np.ndarray | None = None) -> np.ndarray:
+        """1 where the mapping explains the composite, and towards 0 where it leaves what no eye looks like.
+
+        That is negative light, or edges as strong as the reflection's own. It happens where the room has depths that
+        a smooth warp cannot follow, and where a screen changed between the two shots.
+        """
+        glare = self._glare() if glare is None else glare
+        eye = self._whole[0] - glare
+        left, mirrored = _edge_energy(eye), _edge_energy(glare)
+        usual = self.usual_edges() if self.edges is None else self.edges
+        edges = np.minimum(left - WRONG[8] * usual, WRONG[0] * mirrored) - WRONG[1] * mirrored - WRONG[2] ** 2
+        negative = np.square((eye + WRONG[4] + WRONG[7] * glare).clip(None, 0))
+        wrong = np.where(np.isnan(self.composite[COARSE]), 0, edges.clip(0) + WRONG[3] * negative + WRONG[9] * glare**4)
+        return 1 / (1 + WRONG[5] * blurred(wrong, WRONG[6]))
 
     def update_eye(self, *, temporal: bool = True) -> None:
         """Recover a small grey eye with the current mapping, and follow its movement."""
         size = self.sizes[COARSE]
-        glare = displaced(self._whole[1], self.fields) * self.scales(size)
+        glare = self._glare()
         unseen = np.isnan(self.composite[COARSE] + displaced(self.reflection[COARSE], self.fields))
-        trust = np.where(unseen, np.float32(0.02) / (1 + 25 * glare * glare), np.float32(1))
-        eye = fill_holes((self._whole[0] - glare)[:, None], trust)
+        trust = np.where(unseen, np.float32(GUESSED) / (1 + 25 * glare * glare), self.agreement(glare))
+        eye = fill_holes((self._whole[0] - glare)[:, None], trust * self._on_glass)
+        # The rim hides nothing that is wanted, so it is no hole.
+        trust = fill_holes(trust[:, None], np.broadcast_to(self._on_glass, trust.shape).copy())[:, 0]
         if temporal:
             seen = np.where(unseen, np.nan, blurred(eye[:, 0], FLOW_BLUR))
-            self.flow = follow(seen, FLOW_NOISE * self.noise, smooth_basis(self.cells, FACE_BENDS, FACE_MODES), 3)
+            self.flow = follow(
+                seen, FLOW_NOISE * self.noise, smooth_basis(self.cells, FACE_BENDS, FACE_MODES), FLOW_STEPS
+            )
         observation = Observation(eye, glare[:, None], resized(self.noise, size), trust)
         self.eye = fuse(observation, self.flow if temporal else None, first=1)[0][:, 0]
 

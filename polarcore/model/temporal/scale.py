@@ -13,6 +13,8 @@ from math import comb
 import numba
 import numpy as np
 
+from polarcore.model.stacks import blurred, pixel_positions, read_at
+
 REACH = 32  # frames on each side that inform a frame's scale
 LAGS = (2, 6, 14)
 ROUNDS = 3
@@ -23,6 +25,7 @@ NEUTRAL = np.eye(TERMS)[0]
 CHANGE_WEIGHT, EDGE_WEIGHT = 0.004, 0.04  # observations overlap, so each counts as this much of an independent one
 FACE_CHANGE = 0.004  # share by which the face's brightness changes from one frame to the next
 SLIP = 0.02  # cells by which the face's shift and the warp may be wrong
+WARP_SLIP, SMOOTH, CELL_NOISE, FAINT, EDGE_FLOOR, LOOSE = 0.02, 0.8, 0.4, 2.0, 0.003, 1.0
 OUTLIER = 4.0
 
 
@@ -30,8 +33,6 @@ OUTLIER = 4.0
 class CellMoments:
     """Statistics (frame, cell) of a composite c and a warped reflection w; NaN where a cell is not wholly seen."""
 
-    composite: np.ndarray  # mean of c
-    warped: np.ndarray  # mean of w
     texture: np.ndarray  # variance of w
     shared: np.ndarray  # covariance of c and w
     total: np.ndarray  # variance of c
@@ -44,7 +45,7 @@ def measure_cells(composite: np.ndarray, warped: np.ndarray, cells: tuple[int, .
 @numba.njit(cache=True, nogil=True, error_model="numpy")
 def _measure_cells(composite: np.ndarray, warped: np.ndarray, rows: int, columns: int) -> np.ndarray:
     side = composite.shape[2] // columns
-    out = np.empty((5, len(composite), rows * columns), np.float32)
+    out = np.empty((3, len(composite), rows * columns), np.float32)
     for t in range(len(composite)):
         for cell in range(rows * columns):
             c = w = ww = cw = cc = 0.0
@@ -55,15 +56,17 @@ def _measure_cells(composite: np.ndarray, warped: np.ndarray, rows: int, columns
                     c, w, ww, cw, cc = c + one, w + other, ww + other * other, cw + one * other, cc + one * one
             n = side * side
             c, w = c / n, w / n
-            out[0, t, cell], out[1, t, cell] = c, w
-            out[2, t, cell], out[3, t, cell], out[4, t, cell] = ww / n - w * w, cw / n - c * w, cc / n - c * c
+            out[0, t, cell], out[1, t, cell], out[2, t, cell] = ww / n - w * w, cw / n - c * w, cc / n - c * c
     return out
 
 
-def scale_terms(cells: tuple[int, ...]) -> np.ndarray:
-    """The pattern's terms (cell, term) over a lens that spans -1..1 across."""
-    y, x = (np.indices(cells).reshape(2, -1) - (np.array(cells)[:, None] - 1) / 2) / (cells[1] / 2)
-    return np.stack([x**i * y**j for i, j in POWERS], -1)
+def scale_terms(cells: tuple[int, ...], moved: np.ndarray | float = 0) -> np.ndarray:
+    """The pattern's terms (..., cell, term) over a lens that spans -1..1 across, at each cell's centre plus `moved`."""
+    place = (pixel_positions(cells).reshape(-1, 2) + moved - (np.float32(cells[::-1]) - 1) / 2) / np.float32(
+        cells[1] / 2
+    )
+    x, y = ([1, axis, axis * axis, axis * axis * axis] for axis in np.moveaxis(place, -1, 0))
+    return np.stack(np.broadcast_arrays(*(np.float32(x[i] * y[j]) for i, j in POWERS)), -1)
 
 
 def _slid(shifts: np.ndarray) -> np.ndarray:
@@ -79,68 +82,97 @@ def _slid(shifts: np.ndarray) -> np.ndarray:
 
 
 @dataclass(frozen=True)
-class Motion:
-    """How the two layers move over the lens, in cells."""
+class Change:
+    """The same bits of face seen twice, `lag` frames apart, as arrays (earlier frame, cell)."""
 
-    slide: np.ndarray  # (frame, xy): where the reflection has got to
-    face_path: np.ndarray  # (frame, cell, xy): the same for the face
-    face_slope: np.ndarray  # (frame, cell, xy): the face's brightness gradient
+    lag: int
+    composite: np.ndarray  # by how much c changed
+    before: np.ndarray  # w
+    after: np.ndarray
+    moved: np.ndarray  # (frame, cell, xy): by how many cells the face moved
+    variance: np.ndarray
+
+
+def measure_changes(
+    composite: np.ndarray, warped: np.ndarray, eye: np.ndarray, flow: np.ndarray, noise: np.ndarray
+) -> list[Change]:
+    """Follow the centre of each cell along the face's `flow`, for each of `LAGS`."""
+    frames, *cells = noise.shape
+    side = composite.shape[2] // cells[1]
+    smooth = [blurred(stack, SMOOTH) for stack in (composite, warped, eye)]
+    slopes = [sum(np.square(side * part) for part in np.gradient(stack, axis=(1, 2))) for stack in smooth[1:]]
+    layers = np.stack([smooth[0], smooth[1], np.square(FACE_CHANGE * smooth[2]) + SLIP**2 * slopes[1], slopes[0]], -1)
+    start = layers[:, side // 2 :: side, side // 2 :: side].reshape(frames, -1, 4)
+    path, noise, changes = flow.cumsum(0), noise.reshape(frames, -1), []
+    for lag in (lag for lag in LAGS if lag < frames):
+        moved = path[lag:] - path[:-lag]
+        where = (pixel_positions(tuple(cells)) + moved) * side + side // 2
+        then = start[:-lag]
+        now = np.array([read_at(*pair) for pair in zip(layers[lag:], where, strict=True)]).reshape(then.shape)
+        variance = CELL_NOISE * noise[lag:] + lag * then[..., 2] + WARP_SLIP**2 * (now[..., 3] + then[..., 3])
+        changes.append(
+            Change(
+                lag, now[..., 0] - then[..., 0], then[..., 1], now[..., 1], moved.reshape(len(then), -1, 2), variance
+            )
+        )
+    return changes
 
 
 def fit_scale(
-    moments: CellMoments, noise: np.ndarray, motion: Motion, prior: np.ndarray, *, pooled: bool = True
+    moments: CellMoments,
+    changes: list[Change],
+    noise: np.ndarray,
+    slide: np.ndarray,
+    prior: np.ndarray,
+    *,
+    pooled: bool,
 ) -> np.ndarray:
-    """The weights (frame, term) of each frame's pattern, around the lens's usual `prior`."""
-    frames, *cells = noise.shape
-    noise, terms = noise.reshape(frames, -1), scale_terms(tuple(cells))
-    place = (motion.slide - motion.slide.mean(0)) / (cells[1] / 2)
-    # Evidence is pooled in the room's coordinates, and solved in each frame's own.
-    sliding, to_frame = (terms @ _slid(place)).astype(np.float32), _slid(-place)
+    """The weights (frame, term) of each frame's pattern, around the lens's usual `prior`.
+
+    Evidence is pooled in the room's coordinates, in which the pattern stands still, and solved in each frame's own.
+    """
+    frames, cells = len(noise), noise.shape[1:]
+    slide = (slide - slide.mean(0))[:, None]
+    to_room = _slid(-slide[:, 0] / (cells[1] / 2))
+    terms = scale_terms(cells, -slide)
+    equations = [_edge_equations(moments, noise.reshape(frames, -1), terms)]
+    for change in changes:
+        later = scale_terms(cells, change.moved - slide[change.lag :])
+        rows = later * change.after[..., None] - terms[: -change.lag] * change.before[..., None]
+        equations.append(_Equations(rows, change.composite, change.variance, CHANGE_WEIGHT))
     apart = np.abs(np.arange(frames)[:, None] - np.arange(frames))
     window = np.clip(2 - 2 * apart / REACH, 0, 1) if pooled else np.eye(frames)
     weights = np.tile(prior, (frames, 1))
     for _ in range(ROUNDS):
-        scale = (weights @ terms.T).astype(np.float32)
-        equations = _edge_equations(moments, noise, sliding, scale)
-        for lag in (lag for lag in LAGS if pooled and lag < frames):
-            middle = slice(lag // 2, frames - lag // 2)
-            equations[middle] += _change_equations(moments, noise, sliding, scale, motion, lag)
-        equations = to_frame.mT @ np.tensordot(window, equations, 1)
-        normal = equations[..., :-1] @ to_frame + np.diag(SPREAD**-2)
-        weights = np.linalg.solve(normal, equations[..., -1:] + (prior * SPREAD**-2)[:, None])[..., 0]
+        normal = sum(part.normal((to_room @ weights[..., None]).astype(np.float32)) for part in equations)
+        normal = to_room.mT @ np.tensordot(window, normal, 1)
+        precision = (SPREAD * LOOSE) ** -2
+        weights = np.linalg.solve(
+            normal[..., :-1] @ to_room + np.diag(precision), normal[..., -1:] + (prior * precision)[:, None]
+        )[..., 0]
     return weights
 
 
-def _edge_equations(moments: CellMoments, noise: np.ndarray, sliding: np.ndarray, scale: np.ndarray) -> np.ndarray:
+class _Equations:
+    """Robust linear equations `rows` @ weights = `values`, for each cell of the frames in the middle of a clip."""
+
+    def __init__(self, rows: np.ndarray, values: np.ndarray, variance: np.ndarray, weight: float) -> None:
+        seen = np.isfinite(rows[..., 0] + values + variance)
+        self._both = np.where(seen[..., None], np.concatenate([rows, values[..., None]], -1), 0)
+        self._variance, self._weight = np.where(seen, variance, 1), weight
+
+    def normal(self, weights: np.ndarray) -> np.ndarray:
+        """[A'WA | A'Wb] for each frame, with W lowered where the current `weights` (frame, term, 1) fit badly."""
+        rows, margin = self._both[..., :-1], (len(weights) - len(self._both)) // 2
+        misfit = (rows @ weights[margin : margin + len(rows)])[..., 0] - self._both[..., -1]
+        weight = self._weight / (self._variance + misfit**2 / OUTLIER)
+        return np.pad((rows * weight[..., None]).mT @ self._both, ((margin, margin), (0, 0), (0, 0))).astype(float)
+
+
+def _edge_equations(moments: CellMoments, noise: np.ndarray, terms: np.ndarray) -> _Equations:
     """Within a cell, c varies as s times w. Noise in w would drag s down, so faint texture is left out."""
-    misfit = moments.total - 2 * scale * moments.shared + scale**2 * moments.texture
-    clear = (moments.texture - 2 * noise).clip(0)
-    weight = EDGE_WEIGHT * clear / (misfit.clip(0) + noise + 0.003 * moments.texture)
-    return _normal_equations(sliding, 0, 1, moments.shared / (np.abs(moments.texture) + 1e-12), weight)
-
-
-def _change_equations(
-    moments: CellMoments, noise: np.ndarray, sliding: np.ndarray, scale: np.ndarray, motion: Motion, lag: int
-) -> np.ndarray:
-    """Over `lag` frames, a cell's mean of c changes as s times w does, once the face's shift is allowed for."""
-    now, before = slice(lag, None), slice(None, -lag)
-    slope = (motion.face_slope[now] + motion.face_slope[before]) / 2
-    moved = motion.face_path[now] - motion.face_path[before]
-    change = moments.composite[now] - moments.composite[before] + np.einsum("tck,tck->tc", slope, moved)
-    glare = scale * moments.warped
-    variance = 0.2 * (noise[now] + noise[before]) + 12 * SLIP**2 * (moments.texture[now] + moments.texture[before])
-    variance += lag * (FACE_CHANGE * (moments.composite - glare)[now]) ** 2
-    variance += lag * SLIP**2 * np.einsum("tck,tck->tc", slope, slope)
-    weight = CHANGE_WEIGHT / (variance + (change - glare[now] + glare[before]) ** 2 / OUTLIER)
-    return _normal_equations(sliding, lag, moments.warped, change, weight)
-
-
-def _normal_equations(
-    sliding: np.ndarray, lag: int, level: np.ndarray | int, values: np.ndarray, weight: np.ndarray
-) -> np.ndarray:
-    """[A'WA | A'Wb] for each frame, where a row of A is `level` times the terms, less the same `lag` frames before."""
-    unseen = np.isnan(weight + values)
-    rows = sliding * np.nan_to_num(np.float32(level))[..., None]
-    rows = rows[lag:] - rows[:-lag] if lag else rows
-    weighted = (rows * np.where(unseen, 0, weight)[..., None]).mT
-    return np.concatenate([weighted @ rows, weighted @ np.where(unseen, 0, values)[..., None]], -1, dtype=float)
+    texture = np.abs(moments.texture) + 1e-12
+    slope = moments.shared / texture
+    unexplained = (moments.total - slope * moments.shared).clip(0)
+    clear = (texture - FAINT * noise).clip(1e-12)
+    return _Equations(terms, slope, (unexplained + noise) / clear + EDGE_FLOOR, EDGE_WEIGHT)

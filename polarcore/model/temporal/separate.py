@@ -19,12 +19,13 @@ from polarcore.model.temporal.matching import sampling_map
 from polarcore.model.temporal.mirror import BLACK, Mirror
 from polarcore.model.temporal.scale import scale_terms
 
-STRAY = 0.25  # how fast trust is lost with each pixel that the reflection is carried beyond the other view's glass
-REPEATED = 0.3  # trust in the glass's edge where it is repeated over the rim
+STRAY = 0.15  # how fast trust is lost with each pixel that the reflection is carried beyond the other view's glass
+REPEATED = 3.0  # times the noise where the glass's edge is repeated over the rim
 CLIPPED = 1e4
 CEILING = 1.03  # the composite bounds the eye from above, give or take noise
 SURE = 0.1  # error, against the skin's brightness, at which confidence is one half
-PRIOR_WEIGHT = 1.0
+SHADE, SHADE_BLUR = 0.05, 2.0
+PRIOR_WEIGHT, PRIOR_KNEE = 1.0, 0.05
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,7 @@ def subtract_reflection(mirror: Mirror, model: LensModel, *, leak: float) -> Sep
     noise, trust = np.empty((2, frames, *shape), np.float32)
     unobserved = np.empty((frames, *shape), bool)
     for t in range(frames):
-        where = sampling_map(mirror.fields[t], shape)
+        where = read_at(sampling_map(mirror.fields[t], shape), clip.on_glass)
         mapped = read_at(clip.reflection[t], where, cv2.INTER_CUBIC) * cv2.resize(scales[t], shape[::-1])
         unknown = clip.outside + CLIPPED * clip.clipped[1, t].astype(np.float32)
         beyond = cv2.remap(unknown, where, None, cv2.INTER_LINEAR, borderValue=8.0)  # type: ignore[call-overload]
@@ -63,8 +64,8 @@ def subtract_reflection(mirror: Mirror, model: LensModel, *, leak: float) -> Sep
         beyond[clip.clipped[0, t]] = CLIPPED
         composite, mapped = cv2.transform(clip.composite[t], colours), cv2.transform(mapped, colours)
         _subtract(composite, mapped, beyond, 1 / (1 - leak), eye[t], glare[t], noise[t], trust[t], STRAY)
-    noise *= model.noise / mirror.unit
-    trust *= np.where(clip.outside > 0, np.float32(REPEATED), np.float32(1))
+    noise *= model.noise / mirror.unit * np.where(clip.outside > 0, np.float32(REPEATED), np.float32(1))
+    trust *= resized(mirror.agreement(), shape)
     guess = resized(mirror.eye, shape)
     eye[:, 0] = guess + trust * (eye[:, 0] - guess)
     eye[:, 1:] = fill_holes(eye[:, 1:], trust)
@@ -97,6 +98,12 @@ def _subtract(
             trust[y, x] = 1 / (1 + (stray * min(distance, 6)) ** 2 * at_stake + max(distance - 20, 0))
 
 
+def _shade_colour(fused: np.ndarray) -> None:
+    """Colour is known at half size at best, and would bleed into thin dark lines. A black lash has none."""
+    lit = np.maximum(fused[0], 0)
+    fused[1:] *= np.minimum((lit + SHADE) / (cv2.GaussianBlur(lit, (0, 0), SHADE_BLUR) + SHADE), 1)
+
+
 def frame_layers(
     parts: Separation,
     frame: int,
@@ -110,18 +117,21 @@ def frame_layers(
     """Finish one frame from its `fused` transmission layer (channel, v, u), with the M-step."""
     mirror, shape = parts.mirror, fused.shape[1:]
     composite = mirror.clip.composite[frame]
+    _shade_colour(fused)
     transmission = cv2.transform(cv2.merge(list(fused)), parts.to_rgb)
     transmission = cv2.min(transmission, composite * CEILING + 0.02 * mirror.unit)
     variance = cv2.resize(variance, shape[::-1])
     glare = cv2.transform(cv2.merge(list(parts.seen.glare[frame])), parts.to_rgb)
-    measured = ((parts.seen.trust[frame] > 0.9) & ~parts.unobserved[frame]).view(np.uint8)
+    measured = ((parts.seen.trust[frame] > 0.9) & ~parts.unobserved[frame] & (mirror.clip.outside == 0)).view(np.uint8)
     left_over = composite - transmission - glare
     excess = np.divide(
         cv2.mean(left_over * glare, measured)[:3], np.add(cv2.mean(glare * glare, measured)[:3], 1e-3 * mirror.unit**2)
     )
     pixels_per_cell = np.divide(shape, mirror.cells)[::-1]
     return Layers(
-        eye=m_step(transmission, PRIOR_WEIGHT * mirror.unit**2 * variance, t_b=t_b, skin=skin),
+        eye=m_step(
+            transmission, PRIOR_WEIGHT * mirror.unit**2 * variance**2 / (variance + PRIOR_KNEE), t_b=t_b, skin=skin
+        ),
         warped=glare,
         scale=parts.scales[frame],
         disparity=mirror.fields[frame] * pixels_per_cell.astype(np.float32),

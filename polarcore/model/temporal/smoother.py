@@ -8,7 +8,11 @@ ONE = np.float32(1)
 
 @numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 def smooth(
-    seen: np.ndarray, variance: np.ndarray, flow: np.ndarray, drift: np.ndarray, tuning: tuple[float, float, float]
+    seen: np.ndarray,
+    variance: np.ndarray,
+    flow: np.ndarray,
+    drift: np.ndarray,
+    tuning: tuple[float, float, float, float, float],
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The mean and variance of each frame given all of them, and the squared change found since the frame before.
 
@@ -18,6 +22,7 @@ def smooth(
     """
     frames, channels, rows, columns = seen.shape
     slip, threshold, boost = np.float32(tuning[0] ** 2), np.float32(tuning[1]), np.float32(tuning[2])
+    haste, knee = np.float32(tuning[3] ** 2), np.float32(tuning[4])
     precision = ONE / variance
     total = np.empty_like(seen)
     for t in range(frames):
@@ -31,7 +36,7 @@ def smooth(
         for t in range(first + direction, first + direction * frames, direction):
             step = t if direction == 1 else t + 1
             _carry(before, doubt_before, flow[step], np.float32(-direction), mean, doubt)
-            found = _find_change(mean, doubt, seen[t], variance[t], threshold)
+            found = _find_change(mean, doubt, seen[t], variance[t], threshold, knee)
             size = _flat(_box(_energy(mean)))
             p, noise, prior, sure, moved = (
                 _flat(doubt),
@@ -40,9 +45,11 @@ def smooth(
                 _flat(precision[t]),
                 _flat(change[step]),
             )
-            after = _flat(doubt_before)
+            after, speed = _flat(doubt_before), _flat(flow[step])
             for i in range(rows * columns):
-                p[i] += prior[i] + slip * size[i] + boost * found[i]
+                p[i] += (
+                    prior[i] + (slip + haste * (speed[2 * i] ** 2 + speed[2 * i + 1] ** 2)) * size[i] + boost * found[i]
+                )
                 sure[i] += ONE / p[i]
                 moved[i] += np.float32(0.5) * found[i]
                 after[i] = p[i] * noise[i] / (p[i] + noise[i])
@@ -75,14 +82,15 @@ def _energy(picture: np.ndarray) -> np.ndarray:
 
 @numba.njit(cache=True, fastmath=True, error_model="numpy")
 def _find_change(
-    mean: np.ndarray, doubt: np.ndarray, seen: np.ndarray, variance: np.ndarray, threshold: float
+    mean: np.ndarray, doubt: np.ndarray, seen: np.ndarray, variance: np.ndarray, threshold: float, knee: float
 ) -> np.ndarray:
     """By how much each neighbourhood's squared surprise exceeds what the errors explain."""
     weight = ONE / (doubt + variance)
     excess = _flat(_box(_box(_energy(seen - mean) * weight)))
     weights = _flat(_box(_box(weight)))
     for i in range(len(excess)):
-        excess[i] = max(excess[i] - threshold, np.float32(0)) / weights[i]
+        over = max(excess[i] - threshold, np.float32(0))
+        excess[i] = over * over / ((over + knee) * weights[i])
     return excess
 
 
