@@ -2,7 +2,7 @@
 
 import numpy as np
 
-MARGIN = 0.1
+MARGIN = 0.3
 """In lens spacings. A rig with a human baseline shows the face about one spacing away from the background."""
 
 
@@ -12,13 +12,13 @@ def views_are_swapped(
     """The left camera sees near things further to the right, against the background, than the right camera does.
 
     `poses` are the glasses' typical centres and `spacing` the lenses' distance, as shares of the frame's width.
-    `scenes` are the views' typical thumbnails. With a plain background the cameras are taken to be parallel.
+    `scenes` are the views' typical thumbnails. With a plain or close background the cameras are taken as parallel.
     """
     face = poses[0][0] - poses[1][0]
     background = _background_disparity(scenes, (poses[0][0], poses[1][0]), spacing)
-    if background is None:
-        return bool(face < -3 * MARGIN * spacing)
-    return bool(face - background < -MARGIN * spacing)
+    if background is not None and abs(face - background) > MARGIN * spacing:
+        return bool(face < background)
+    return bool(face < -MARGIN * spacing)
 
 
 def _background_disparity(

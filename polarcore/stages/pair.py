@@ -20,7 +20,7 @@ from polarcore.stages.job import Job
 from polarcore.store import layout
 from polarcore.store.store import Store
 
-VERSION = 1
+VERSION = 2
 
 _READ = 64 * layout.BLOCK
 """Frames read at a time: outlines and thumbnails are reduced to a few numbers each before the next are read."""

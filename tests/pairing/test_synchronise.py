@@ -134,3 +134,9 @@ def test_swapped_views_are_told_by_the_face_against_the_background(toe_in, textu
     faces = np.array([0.54, 0.5]), np.array([0.46 + toe_in / 32, 0.5])
     assert not views_are_swapped(faces, 0.09, scenes)
     assert views_are_swapped(faces[::-1], 0.09, scenes[::-1])
+
+
+def test_a_wall_right_behind_the_wearer_does_not_hide_swapped_views():
+    wall = np.random.default_rng(0).uniform(40, 200, (18, 48))
+    faces = np.array([0.5, 0.5]), np.array([0.5 + 3 / 32, 0.5])
+    assert views_are_swapped(faces, 0.09, (wall[:, 8:40], wall[:, 5:37]))
