@@ -8,8 +8,8 @@ from polarcore.errors import InputError, PolarcoreError
 if TYPE_CHECKING:
     from polarcore.analysis.collect import traces_dataset, traces_table
     from polarcore.api import open_results, process
-    from polarcore.stages.figures import comparison_figure
     from polarcore.enhance.stills import enhance_pair
+    from polarcore.stages.figures import comparison_figure
 
 __all__ = [
     "InputError",

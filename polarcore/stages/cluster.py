@@ -1,6 +1,7 @@
 """Running blocks on Dask: on workers of our own, or on a cluster that shares the file system."""
 
 import logging
+import operator
 import queue
 import threading
 import time
@@ -12,9 +13,11 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+import cv2
 import dask
 from dask.system import CPU_COUNT
 from distributed import Client, Future, KilledWorker, LocalCluster
+from threadpoolctl import threadpool_limits
 
 from polarcore.errors import InputError, PolarcoreError
 from polarcore.stages.run import Stopped
@@ -64,10 +67,12 @@ class Cluster:
     ) -> None:
         """Run the calls, handing out only as many as can run, so that a failure leaves none queued or running."""
         waiting, ended, errors = deque(calls), queue.SimpleQueue[Future](), list[BaseException]()
-        running: set[Future] = set()
+        running, run = set[Future](), operator.call if self._local else _on_one_thread
         while running or (waiting and not errors):
             for _ in range(0 if errors else min(len(waiting), self._await_slots() - len(running))):
-                future = self._client.submit(waiting.popleft(), key=f"{step}-{uuid.uuid4().hex}", priority=priority)
+                future = self._client.submit(
+                    run, waiting.popleft(), key=f"{step}-{uuid.uuid4().hex}", priority=priority
+                )
                 future.add_done_callback(ended.put)
                 running.add(future)
             self.check_running()
@@ -164,6 +169,13 @@ def _error_of(future: Future, step: str) -> BaseException:
     if isinstance(error, KilledWorker):
         return ClusterError(f"each worker that took a block of {step} died, perhaps for lack of memory; try fewer")
     return error.with_traceback(future.traceback())
+
+
+def _on_one_thread(call: Callable[[], None]) -> None:
+    """As on our own workers. Sums that are split over threads round differently, which would change the results."""
+    cv2.setNumThreads(1)
+    threadpool_limits(1)
+    call()
 
 
 def _unseen(paths: list[Path]) -> list[Path]:

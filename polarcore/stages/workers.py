@@ -98,9 +98,10 @@ def _keep(count: int) -> None:
         return
     workers = [_start_worker(address) for _ in range(count)]
     for _ in range(count * _MAX_DEATHS_EACH):
-        if sys.stdin.fileno() in wait([sys.stdin.fileno(), *(worker.sentinel for worker in workers)]):
+        ready = wait([sys.stdin.fileno(), *(worker.sentinel for worker in workers)])
+        if sys.stdin.fileno() in ready:
             break
-        workers = [worker if worker.is_alive() else _start_worker(address) for worker in workers]
+        workers = [_start_worker(address) if worker.sentinel in ready else worker for worker in workers]
     for worker in workers:
         worker.kill()
     for worker in workers:

@@ -132,7 +132,7 @@ _RESULT = {
 
 _MEASURES = {
     "flicker": _trace("grey level", "Change inside the lens since the frame before, beyond that of the nearby face"),
-    "lens_change": _trace("grey level", "Motion-compensated change inside the lens, the eye's own movement aside"),
+    "lens_change": _trace("grey level", "Motion-compensated change inside the lens, blinks and noise included"),
     "face_change": _trace("grey level", "Motion-compensated change of the nearby face"),
     "tracking_slip": _trace("pixel", "By how much the outline's motion since the frame before missed the rim's"),
 }
