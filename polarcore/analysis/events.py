@@ -1,5 +1,6 @@
 """Flicker events, and the trace that jumped with each."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from polarcore.analysis.traces import Traces
 VISIBLE = 3.0  # grey levels of flicker below which nothing is an event
 ABOVE_USUAL = 2.0  # times the eye's median flicker
 ABOVE_FACE = 1.5  # times the face's change, since a face that moves hard also changes behind the glass
+LEAP = 2.0  # times the largest unremarkable step
 GAP = 2  # quiet frames that do not end an event
 
 # Per cause, its traces and the least step of each that shows. Upstream causes come first, since they upset the later
@@ -34,7 +36,6 @@ class Jump:
 
 @dataclass(frozen=True)
 class Event:
-    label: str
     eye: int
     frame: int  # where it sets in at full force
     time: float
@@ -50,19 +51,29 @@ class Event:
 
 def find_events(traces: Traces) -> list[Event]:
     """Runs of frames that flicker both visibly and more than usual, worst first."""
-    events = []
-    for eye in (0, 1):
-        flicker, steps = np.nan_to_num(traces.values["flicker"][:, eye]), _steps(traces, eye)
-        limits = {trace: _unremarkable(steps[trace], least) for own in CAUSES.values() for trace, least in own.items()}
-        threshold = max(VISIBLE, ABOVE_USUAL * _median(traces.values["flicker"][:, eye]))
-        stands_out = flicker > np.fmax(threshold, ABOVE_FACE * traces.values["face_change"][:, eye])
-        for start, stop in runs(stands_out, GAP):
-            peak = float(flicker[start:stop].max())
-            # A one-frame glitch changes the picture twice, coming and going. The first is the frame that is wrong.
-            frame = start + int(np.argmax(flicker[start:stop] >= 0.6 * peak))
-            jumps = _blame({trace: float(step[frame]) for trace, step in steps.items()}, limits)
-            events.append(Event(traces.label, eye, frame, float(traces.time[frame]), start, stop, peak, jumps))
-    return sorted(events, key=lambda event: -event.flicker)
+    return sorted((event for eye in (0, 1) for event in _events(traces, eye)), key=lambda event: -event.flicker)
+
+
+def _events(traces: Traces, eye: int) -> Iterator[Event]:
+    steps = _steps(traces, eye)
+    limits = {trace: _unremarkable(steps[trace], least) for own in CAUSES.values() for trace, least in own.items()}
+    leapt = np.any([np.abs(steps[trace]) > LEAP * limit for trace, limit in limits.items()], 0)
+    # Flicker excuses whatever looks like a blink. Where a parameter leapt, that is too generous.
+    flicker = np.maximum(_outstanding(traces, "flicker", eye), leapt * _outstanding(traces, "lens_change", eye))
+    for start, stop in runs(flicker > 0, GAP):
+        peak = float(flicker[start:stop].max())
+        # A one-frame glitch changes the picture twice, coming and going. The first is the frame that is wrong.
+        frame = start + int(np.argmax(flicker[start:stop] >= 0.6 * peak))
+        if leapt[frame - 1] and leapt[frame]:
+            frame -= 1
+        jumps = _blame({trace: float(step[frame]) for trace, step in steps.items()}, limits)
+        yield Event(eye, frame, float(traces.time[frame]), min(start, frame), stop, peak, jumps)
+
+
+def _outstanding(traces: Traces, name: str, eye: int) -> np.ndarray:
+    """A measure of change where it stands out, and 0 elsewhere."""
+    change, face = traces.values[name][:, eye], traces.values["face_change"][:, eye]
+    return np.where(change > np.fmax(max(VISIBLE, ABOVE_USUAL * _median(change)), ABOVE_FACE * face), change, 0)
 
 
 def write_events_csv(path: Path, events: list[Event]) -> None:

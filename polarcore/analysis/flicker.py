@@ -32,7 +32,7 @@ def measure_flicker(
     lens = _without_eye_movement(box, rest, blink_frames(rate))
     return {
         "flicker": np.sqrt(np.maximum(lens - noise, 0)),
-        "lens_change": np.sqrt(lens),
+        "lens_change": np.sqrt(BOX_AREA * box + (1 - BOX_AREA) * rest),
         "face_change": np.sqrt(face),
         "tracking_slip": np.fmax.reduce(changes[4], 1),
     }

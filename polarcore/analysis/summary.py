@@ -62,7 +62,7 @@ def summarise(traces: Traces) -> Summary:
     return Summary(
         label=traces.label,
         flicker=level,
-        peak=float(np.fmax.reduce(flicker, axis=None)),
+        peak=max([float(np.fmax.reduce(flicker, axis=None)), *(event.flicker for event in events)]),
         residual_reflection=left,
         unenhanced=float(unenhanced.mean()),
         events=events,

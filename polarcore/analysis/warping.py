@@ -9,6 +9,7 @@ import numpy as np
 LENS_CELLS = 32  # across a lens; a cell is coarse enough to average pixel noise away
 MARGIN_CELLS = 6
 RIM_CELLS = 3.5  # what lies further than this outside the glass is face
+MOST_SLIP = 0.3  # cells
 EYE_SHARE = (0.7, 0.5)  # of the lens's width and height: as much as a blink moves
 
 
@@ -48,15 +49,16 @@ class LensMeter:
 
     def compare(self, before: np.ndarray, after: np.ndarray) -> Change:
         """The change between two held pictures."""
-        slip = np.hypot(*_find_shift(before, after, self.rim)) * self.cell
+        slip = np.hypot(*_find_shift(before, after, self.rim))
         face_shift = _find_shift(before, after, self.face)
         gain = _find_gain(before, after, self.face, face_shift)
         face = _median(_errors(before, after, self.face, face_shift, gain))
-        # The face moves behind the glasses, the eye socket not quite as the brow does; a blink misleads its own fit.
-        shifts = face_shift, _find_shift(before, after, self.glass)
+        # The eye socket does not move quite as the brow does, so the glass may also be fitted by itself. But not once
+        # the outline has slipped, which carries the pasted eye along with it.
+        shifts = [face_shift] if slip > MOST_SLIP else [face_shift, _find_shift(before, after, self.glass)]
         errors = [_errors(before, after, self.glass, shift, gain) for shift in shifts]
         rest, box = min(_split_at_eye(own, self.glass, self.eye_size) for own in errors)
-        return Change(box, rest, face, min(face, *map(_median, errors)), slip)
+        return Change(box, rest, face, min(face, *map(_median, errors)), slip * self.cell)
 
 
 def _median(values: np.ndarray) -> float:

@@ -47,6 +47,13 @@ def test_a_face_that_moves_hard_raises_no_event():
     assert find_events(traces) == []
 
 
+def test_what_looks_like_a_blink_is_an_event_only_if_a_parameter_leaps_with_it():
+    traces = made_up.traces()
+    traces.values["lens_change"][[30, 70]] = 9
+    traces.values["disparity_x"][70:, 0] += 3
+    assert [(event.frame, event.eye, event.cause) for event in find_events(traces)] == [(70, 0, "disparity")]
+
+
 def test_a_trace_that_always_jitters_is_not_blamed_for_one_frame():
     traces = glitch(made_up.traces(), 70, scale_g=0.2)
     traces.values["disparity_x"][::2] += 3

@@ -1,0 +1,139 @@
+"""Check the flicker measure and its blame against footage whose truth is known. Prints the tables of flicker.md.
+
+    python reports/flicker.py SESSIONS SCORER OUT [--inject]
+
+SESSIONS holds session folders with a `truth/`. SCORER is a script that takes a session and a folder of videos, and
+prints JSON with `flicker`. OUT is a working folder; delete it after changing a method.
+"""
+
+import argparse
+import json
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+from unittest.mock import patch
+
+import numpy as np
+from scipy.stats import spearmanr
+
+from polarcore.analysis.events import find_events
+from polarcore.analysis.flicker import measure_flicker
+from polarcore.analysis.jitter import rms
+from polarcore.analysis.traces import VARIABLES, Traces, read_traces
+from polarcore.files import remove_folder
+from polarcore.media.pixels import to_rgb8
+from polarcore.media.view import open_view
+from polarcore.model.temporal import em
+from polarcore.stages import enhance
+from polarcore.stages.job import Job
+from polarcore.stages.pipeline import STAGES, open_job, run_stages
+from polarcore.store import layout
+
+METHODS = ("reversal", "paper", "temporal")
+FRAME = 15
+JUMPS = {"scale": "Scale up by half", "disparity": "Disparity out by 3 px", "tracking": "One view's outlines out by 4 px"}
+
+
+def processed(session: Path, out: Path, method: str) -> Job:
+    job = open_job(session, out, method=method)
+    run_stages(job)
+    return job
+
+
+def true_flicker(scorer: Path, session: Path, job: Job) -> float:
+    command = [sys.executable, scorer, session, job.folder / job.label]
+    return json.loads(subprocess.run(command, check=True, capture_output=True).stdout)["flicker"]
+
+
+def events_in_truth(session: Path) -> int:
+    """The wanted result is a clean clip with the session's own blinks, glances and head motion."""
+    views = [open_view(session / "truth" / f"{name}.mp4") for name in layout.VIEWS]
+    outlines = np.load(session / "truth" / "lenses.npz")["outlines"]
+    pairs = zip(*(view.frames() for view in views), strict=True)
+    pictures = (np.array([to_rgb8(frame.planes, views[0].format) for frame in pair]) for pair in pairs)
+    found = measure_flicker(pictures, outlines, np.ones((len(outlines), 2), bool), views[0].fps)
+    unknown = dict.fromkeys(VARIABLES, np.full((len(outlines), 2), np.nan))
+    return len(find_events(Traces("truth", views[0].timestamps, unknown | found)))
+
+
+def print_ranking(sessions: list[Path], scorer: Path, out: Path) -> None:
+    figures = np.zeros((len(sessions), len(METHODS), 2))
+    print(f"| Session | {' | '.join(METHODS)} | Events in the truth |\n|---|---|---|---|---|")
+    for row, session in zip(figures, sessions, strict=True):
+        for cell, method in zip(row, METHODS, strict=True):
+            job = processed(session, out, method)
+            cell[:] = rms(read_traces(job.store, method).values["flicker"]), true_flicker(scorer, session, job)
+        cells = " | ".join(f"{ours:.1f} / {true:.1f}" for ours, true in row)
+        print(f"| `{session.name}` | {cells} | {events_in_truth(session)} |", flush=True)
+    within = " | ".join(f"{spearmanr(figures[:, index]).statistic:.2f}" for index in range(len(METHODS)))
+    print(f"| Spearman | {within} | |\n\nPooled: {spearmanr(figures.reshape(-1, 2)).statistic:.2f}\n")
+
+
+@contextmanager
+def injected(cause: str) -> Iterator[None]:
+    """Make the default method use a wrong value in one frame."""
+    fit_mirror, read_rows = em.fit_mirror, enhance.read_rows
+
+    def wrong_mirror(clip: Any, *arguments: Any) -> Any:
+        mirror = fit_mirror(clip, *arguments)
+        if cause == "scale":
+            mirror.weights[FRAME] *= 1.5
+        if cause == "disparity":
+            mirror.fields[FRAME, ..., 0] += 3 * mirror.cells[1] / clip.outside.shape[1]
+        return mirror
+
+    def wrong_rows(*arguments: Any) -> Any:
+        rows = read_rows(*arguments)
+        rows.outlines[FRAME, 1, ..., 0] += 4 * (cause == "tracking")
+        return rows
+
+    with patch.object(em, "fit_mirror", wrong_mirror), patch.object(enhance, "read_rows", wrong_rows):
+        yield
+
+
+def enhanced_frame(job: Job, cause: str) -> np.ndarray:
+    """Enhance and measure again with a jump in `cause`, and return the RGBA patches of its frame."""
+    for stage in ("enhance", "measure"):
+        remove_folder(job.scratch / "marks" / stage)
+    with injected(cause):
+        run_stages(job, ["enhance", "measure"])
+    return job.store.read(layout.result(job.label), "patch", FRAME, FRAME + 1).astype(float)
+
+
+def outcome(job: Job, cause: str, sound: np.ndarray) -> str:
+    """What the report says about a jump, and in brackets by how much it changed its frame's lenses."""
+    harm = rms((enhanced_frame(job, cause) - sound)[sound[..., 3] > 0][:, :3])
+    events = find_events(read_traces(job.store, job.label))
+    found = next((event for event in events if event.start - 1 <= FRAME <= event.stop), None)
+    verdict = f"{found.frame}, {found.cause}" if found else "no event"
+    return f"{verdict} ({harm:.1f})"
+
+
+def print_injections(sessions: list[Path], out: Path) -> None:
+    print(f"| Session | {' | '.join(JUMPS.values())} |\n|---|---|---|---|")
+    for session in sessions:
+        job = open_job(session, out, label="injected")
+        run_stages(job, STAGES[: STAGES.index("enhance")])
+        sound = enhanced_frame(job, "nothing")
+        print(f"| `{session.name}` | {' | '.join(outcome(job, cause, sound) for cause in JUMPS)} |", flush=True)
+        job.store.remove(layout.result(job.label))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    for name in ("sessions", "scorer", "out"):
+        parser.add_argument(name, type=Path)
+    parser.add_argument("--inject", action="store_true", help="print the table of injected jumps instead")
+    arguments = parser.parse_args()
+    sessions = sorted(truth.parent for truth in arguments.sessions.glob("*/truth"))
+    if arguments.inject:
+        print_injections(sessions, arguments.out)
+    else:
+        print_ranking(sessions, arguments.scorer, arguments.out)
+
+
+if __name__ == "__main__":
+    main()

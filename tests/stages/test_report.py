@@ -1,0 +1,91 @@
+"""Measuring and reporting on what the pipeline really leaves."""
+
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+import rigs
+from typer.testing import CliRunner
+
+from polarcore.analysis.events import find_events
+from polarcore.analysis.traces import read_traces
+from polarcore.errors import PolarcoreError
+from polarcore.flows.cli import app
+from polarcore.stages import measure
+from polarcore.stages.figures import comparison_figure
+from polarcore.stages.pipeline import STAGES, open_job, run_stages
+from polarcore.stages.remake import remake_reports
+from polarcore.store import layout
+
+CLEAN = {"frames": 80, "glare": 0, "events": (("blink", 20, 23), ("blink", 62, 66), ("saccade", 40))}
+
+
+@pytest.fixture(scope="module")
+def processed(tmp_path_factory):
+    job = open_job(rigs.session(**CLEAN), tmp_path_factory.mktemp("out"))
+    run_stages(job)
+    return job.folder.parent
+
+
+@pytest.fixture
+def job(processed, tmp_path):
+    return open_job(rigs.session(**CLEAN), shutil.copytree(processed, tmp_path / "moved"))
+
+
+def test_a_clean_clip_with_blinks_raises_no_event(job):
+    table = pd.read_csv(job.folder / "temporal" / "traces.csv")
+    assert len(table) == 160
+    assert table.flicker[2:].notna().all()
+    assert table.lens_change[table.frame == 20].min() > 3 * table.flicker.max()
+    assert pd.read_csv(job.folder / "temporal" / "events.csv").empty
+
+
+def test_flicker_does_not_change_at_the_edges_of_blocks(job):
+    whole = read_traces(job.store, job.label).values["flicker"]
+    measure.measure_block(job.store, job.label, 64, 80, 30)
+    # Each block lays out its grid from its own first outline, hence the tolerance.
+    np.testing.assert_allclose(read_traces(job.store, job.label).values["flicker"], whole, atol=0.3)
+
+
+def test_an_outline_that_jumps_for_a_frame_is_found_and_blamed(job):
+    outlines = job.store.read(layout.track(1), "outline")
+    outlines[50, ..., 0] += 3
+    job.store.write(layout.track(1), 0, outline=outlines)
+    job.label = "jumped"
+    run_stages(job, STAGES[STAGES.index("estimate") : STAGES.index("export")])
+    assert {(event.frame, event.cause) for event in find_events(read_traces(job.store, "jumped"))} == {(50, "tracking")}
+
+
+def test_the_command_remakes_everything_with_scores_and_figures(job):
+    page = job.folder / "report.html"
+    assert "To score every result" in page.read_text()
+    shutil.rmtree(job.folder / "report_files")
+    page.unlink()
+
+    result = CliRunner().invoke(app, ["report", str(job.folder.parent), "--figures", "svg"])
+    assert result.exit_code == 0, result.exception
+    assert "To score every result" not in page.read_text()
+    assert ">seam</th>" in page.read_text()
+    assert pd.read_csv(job.folder.parent / "index.csv").verdict.tolist() == ["good"]
+    assert "(b) reversal" in (job.folder / "report_files" / "figures" / "comparison.svg").read_text()
+
+    run_stages(job, ["report"])
+    assert not job.blocks_run
+    page.unlink()
+    run_stages(job, ["report"])
+    assert ">seam</th>" in page.read_text()
+
+
+def test_a_damaged_session_does_not_stop_the_others(job):
+    damaged = shutil.copytree(job.folder, job.folder.with_name("damaged"))
+    shutil.rmtree(damaged / "session.zarr" / layout.measures(job.label))
+    (job.folder / "report.html").unlink()
+    with pytest.raises(PolarcoreError, match=r"damaged.*flicker is missing"):
+        remake_reports(job.folder.parent)
+    assert (job.folder / "report.html").exists()
+
+
+def test_a_frame_past_the_end_is_refused(job):
+    with pytest.raises(PolarcoreError, match="no frame 80"):
+        comparison_figure(job.folder, frame=80)
