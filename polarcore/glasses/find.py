@@ -120,7 +120,9 @@ def _survey(views: Sequence[View], session: Session, drawn: Sequence[Mapping[int
 
 def _refusal(seen: Seen) -> tuple[int, str]:
     for view, frames in enumerate(seen):
-        if not any(sighting.score > CERTAIN for frame in frames for sighting in frame):
+        if not any(
+            sighting.score > CERTAIN and sighting.fit.support.min() > 0.45 for frame in frames for sighting in frame
+        ):
             return view, NO_GLASSES
     return 0, NOT_CROSSED
 
@@ -152,11 +154,10 @@ def _describe(chosen: Pair, others: list[Pair]) -> tuple[Rim, tuple[Target, Targ
         (_share_shape(sighting.rim, chosen) for sighting in chosen),
         key=lambda shared: sum(fit.merit for fit in shared[1]),
     )
+    others_poses = [np.reshape([pair[view].pose for pair in others], (-1, TERMS, 2)) for view in (0, 1)]
     left, right = (
-        Target(
-            chosen[view].frame, fit.pose, fit.support, np.reshape([pair[view].pose for pair in others], (-1, TERMS, 2))
-        )
-        for view, fit in enumerate(fits)
+        Target(seen.frame, fit.pose, fit.support, poses, seen.red)
+        for seen, fit, poses in zip(chosen, fits, others_poses, strict=True)
     )
     return rim, (left, right)
 

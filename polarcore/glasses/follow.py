@@ -34,6 +34,8 @@ class Target:
     """How much of each lens's rim shows when nothing hides it."""
     others: np.ndarray
     """The poses of other wearers, who must not be taken for this one."""
+    red: bool
+    """Whether to search in the red channel: see `Shot.grey`."""
 
     def to_json(self) -> dict[str, Any]:
         return {name: np.asarray(value).tolist() for name, value in vars(self).items()}
@@ -41,7 +43,7 @@ class Target:
     @staticmethod
     def from_json(saved: Mapping[str, Any]) -> Target:
         others = np.reshape(saved["others"], (-1, TERMS, 2))
-        return Target(saved["frame"], np.array(saved["pose"]), np.array(saved["support"]), others)
+        return Target(saved["frame"], np.array(saved["pose"]), np.array(saved["support"]), others, saved["red"])
 
     def shown(self, fit: Fit) -> np.ndarray:
         """For each lens, whether the fit has found it. One lens alone is easier to mistake, so it must show better."""
@@ -65,7 +67,7 @@ def window_for(size: float) -> tuple[int, int]:
 
 def find_target(rim: Rim, target: Target, shot: Shot) -> Fit | None:
     """Search a whole frame. Both lenses must show, or one might be taken for the other."""
-    fits = [fit for fit in locate(rim, shot, size_of(target.pose)) if target.shown_by(fit, 0.7).all()]
+    fits = [fit for fit in locate(rim, shot, size_of(target.pose), red=target.red) if target.shown_by(fit, 0.7).all()]
     return max((fit for fit in fits if target.could_be(fit.pose)), key=lambda fit: fit.merit, default=None)
 
 
@@ -85,7 +87,7 @@ def refit(
     if (fit.support < 0.9 * target.support).any():
         fit = best_fit(fit, fit_pose(rim, picture, pose, WIDE, colour or fit.colour, blur))
     if thorough and (fit.support < 0.9 * target.support).any():
-        sketch = sketch_rim(shot.grey(), pose - plain_pose(shot.origin, 0, 0))
+        sketch = sketch_rim(shot.grey(red=target.red), pose - plain_pose(shot.origin, 0, 0))
         start = pose_from_outlines(rim, sketch.rim.outlines(sketch.pose) + shot.origin)
         fit = best_fit(fit, fit_pose(rim, picture, start, NEAR, None, blur))
     return fit
@@ -134,7 +136,7 @@ class Follower:
         size, lead = size_of(pose), 0.7 * velocity
         shrink = max(1, round(size / SIZE))
         part = shot.window(pose[0] + lead, (3 * size, 1.8 * size))
-        field = orientation_field(part.grey(shrink))
+        field = orientation_field(part.grey(shrink, red=self.target.red))
         middle = self.rim.terms[:, :, ::2].mean(axis=0) @ pose + lead
         scores = cv2.blur(agreement_near(field, (middle - part.origin + 0.5) / shrink - 0.5, REACH), (2, 2))
         _, best, _, (x, y) = cv2.minMaxLoc(scores)

@@ -11,7 +11,7 @@ from polarcore.glasses.picture import Picture
 from polarcore.glasses.rim import Rim, pose_terms
 
 VIVID = 0.09
-"""The least departure from grey, in tone, that a marker has over its surroundings."""
+"""The least chroma, in tone, by which a marker stands out."""
 WEIGHT = 2.0
 """A marker's worth in clear edges."""
 REACH = 0.08
@@ -37,8 +37,8 @@ def find_markers(rim: Rim, pictures: Sequence[Picture], poses: Sequence[np.ndarr
     terms = pose_terms(_CHART)
     tone = np.median([picture.tone_at(terms @ pose) for picture, pose in zip(pictures, poses, strict=True)], axis=0)
     chroma = (tone - tone.mean(axis=-1, keepdims=True)).astype(np.float32)
-    surroundings = cv2.blur(chroma, (25, 25))
-    vivid = np.minimum(np.linalg.norm(chroma, axis=-1), np.linalg.norm(chroma - surroundings, axis=-1)) > VIVID
+    backdrops = (0, cv2.blur(chroma, (25, 25)), np.median(chroma[-20:], axis=(0, 1)))  # grey, nearby and the cheeks
+    vivid = np.min([np.linalg.norm(chroma - backdrop, axis=-1) for backdrop in backdrops], axis=0) > VIVID
     count, labels = cv2.connectedComponents(vivid.astype(np.uint8))
     dots = [labels == label for label in range(1, count) if _is_marker(rim, _CHART[labels == label])]
     places = np.reshape([_CHART[dot].mean(axis=0) for dot in dots], (-1, 2))

@@ -34,7 +34,7 @@ def likeness(pair: Pair) -> float:
 
 def _wearers(pairs: list[Pair], trusting: bool) -> list[Pair]:
     """Window panes and shelves can pass for glasses, but they are alike in both views."""
-    rimmed = [pair for pair in pairs if drawn_views(pair) or min(seen.fit.support.mean() for seen in pair) > 0.35]
+    rimmed = [pair for pair in pairs if (trusting and drawn_views(pair)) or (pair[0].rimmed and pair[1].rimmed)]
     crossed = [pair for pair in rimmed if (trusting and drawn_views(pair)) or crossing(pair)[1] > CROSSED]
     return crossed or [pair for pair in rimmed if trusting and likeness(pair) > CERTAIN]
 

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from polarcore.glasses.rim import size_of
-from polarcore.media.pixels import PixelFormat, Planes, crop, luma, to_rgb
+from polarcore.media.pixels import PixelFormat, Planes, crop, luma, to_rgb, to_rgb8
 from polarcore.model.colour import Curve
 
 SHADOW = 0.002
@@ -69,11 +69,15 @@ class Shot:
         )
         return Shot(crop(self.planes, self.format, x, y, w, h), self.format, (self.origin[0] + x, self.origin[1] + y))
 
-    def grey(self, shrink: int = 1) -> np.ndarray:
-        """Full-range 8-bit luma, with each pixel the mean of `shrink` by `shrink`."""
+    def grey(self, shrink: int = 1, *, red: bool = False) -> np.ndarray:
+        """Full-range 8-bit luma, with each pixel the mean of `shrink` by `shrink`.
+
+        With `red`, the red channel instead: it shows a grey or blue rim that is just as bright as the skin.
+        """
         width, height = (max(side // shrink, 1) for side in self.shape)
-        plane = luma(self.planes, self.format)[: height * shrink, : width * shrink]
-        return cv2.LUT(cv2.resize(plane, (width, height), interpolation=cv2.INTER_AREA), _grey_table(self.format))
+        plane = to_rgb8(self.planes, self.format)[..., 0] if red else luma(self.planes, self.format)
+        small = cv2.resize(plane[: height * shrink, : width * shrink], (width, height), interpolation=cv2.INTER_AREA)
+        return cv2.LUT(small, _grey_table(self.format.transfer, red or self.format.full_range))
 
     def around(self, pose: np.ndarray, margin: float = 0.25) -> Picture:
         """The glasses at this pose, with a margin that is a share of their size."""
@@ -83,6 +87,6 @@ class Shot:
 
 
 @cache
-def _grey_table(format: PixelFormat) -> np.ndarray:
-    code = np.arange(256) / 255 if format.full_range else (np.arange(256) - 16) / 219
-    return np.rint(255 * Curve.named("srgb").to_code(Curve.named(format.transfer).to_light(code))).astype(np.uint8)
+def _grey_table(transfer: str, full_range: bool) -> np.ndarray:
+    code = np.arange(256) / 255 if full_range else (np.arange(256) - 16) / 219
+    return np.rint(255 * Curve.named("srgb").to_code(Curve.named(transfer).to_light(code))).astype(np.uint8)

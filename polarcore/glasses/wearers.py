@@ -33,32 +33,46 @@ class Sighting:
     fit: Fit
     score: float
     drawn: bool = False
+    red: bool = False
+    """Whether the rim shows better in the red channel than in luma."""
 
     @property
     def pose(self) -> np.ndarray:
         return self.fit.pose
 
+    @property
+    def rimmed(self) -> bool:
+        """Whether the edges have one colour on the rim's side, as few things but glasses have."""
+        return bool(self.fit.support.mean() > 0.35)
+
 
 def sight_wearers(shot: Shot, frame: int, drawn: Outlines | None = None) -> list[Sighting]:
     """All that looks like glasses, with the `drawn` outlines among them."""
-    longer = max(shot.shape)
-    found = []
-    for sketch in _sketches(shot.grey(), (max(SMALLEST * longer, LEAST_SIZE), LARGEST * longer), 14):
-        picture = shot.around(sketch.pose, 0.4)
-        found.append(
-            Sighting(frame, picture, sketch.rim, fit_pose(sketch.rim, picture, sketch.pose, NEAR), sketch.score)
-        )
+    found = _sight(shot, frame, red=False)
+    if not any(seen.score > CERTAIN and seen.rimmed for seen in found):
+        both = sorted(found + _sight(shot, frame, red=True), key=lambda seen: -seen.score)
+        found = [seen for k, seen in enumerate(both) if not any(overlap(seen.pose, other.pose) for other in both[:k])]
     if drawn is None:
         return found
     own = _sight_drawn(shot, frame, drawn)
     same = [seen for seen in found if overlap(seen.pose, own.pose)]
     better = [seen for seen in same if seen.fit.merit > own.fit.merit + 0.1]
-    return [replace(better[0], drawn=True) if better else own, *(seen for seen in found if seen not in same)]
+    own = replace(better[0], drawn=True) if better else replace(own, red=any(seen.red for seen in same))
+    return [own, *(seen for seen in found if seen not in same)]
 
 
-def locate(rim: Rim, shot: Shot, size: float) -> list[Fit]:
+def _sight(shot: Shot, frame: int, *, red: bool) -> list[Sighting]:
+    longer, found = max(shot.shape), []
+    for sketch in _sketches(shot.grey(red=red), (max(SMALLEST * longer, LEAST_SIZE), LARGEST * longer), 14):
+        picture = shot.around(sketch.pose, 0.4)
+        fit = fit_pose(sketch.rim, picture, sketch.pose, NEAR)
+        found.append(Sighting(frame, picture, sketch.rim, fit, sketch.score, red=red))
+    return found
+
+
+def locate(rim: Rim, shot: Shot, size: float, *, red: bool) -> list[Fit]:
     """Where known glasses, of about this size, may be."""
-    sketches = _sketches(shot.grey(), (max(0.55 * size, LEAST_SIZE), 2.2 * size), 4)
+    sketches = _sketches(shot.grey(red=red), (max(0.55 * size, LEAST_SIZE), 2.2 * size), 4)
     poses = [pose_from_outlines(rim, sketch.rim.outlines(sketch.pose)) for sketch in sketches]
     return [fit_pose(rim, shot.around(pose), pose, (0.04, *NEAR)) for pose in poses]
 

@@ -23,7 +23,7 @@ from polarcore.stages.job import Job
 from polarcore.store import layout
 from polarcore.store.store import Store
 
-VERSION = 1
+VERSION = 2
 
 BLOCK_FRAMES = 512
 PAIRING_MARGIN = 10.0

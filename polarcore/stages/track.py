@@ -17,7 +17,7 @@ from polarcore.stages.job import Job
 from polarcore.store import layout
 from polarcore.store.store import Store
 
-VERSION = 1
+VERSION = 2
 
 BLOCK_FRAMES = 256
 HALO = 8
