@@ -34,7 +34,11 @@ from polarcore.store import layout
 
 METHODS = ("reversal", "paper", "temporal")
 FRAME = 15
-JUMPS = {"scale": "Scale up by half", "disparity": "Disparity out by 3 px", "tracking": "One view's outlines out by 4 px"}
+JUMPS = {
+    "scale": "Scale up by half",
+    "disparity": "Disparity out by 3 px",
+    "tracking": "One view's outlines out by 4 px",
+}
 
 
 def processed(session: Path, out: Path, method: str) -> Job:

@@ -18,7 +18,7 @@ GAP = 2  # quiet frames that do not end an event
 # Per cause, its traces and the least step of each that shows. Upstream causes come first, since they upset the later
 # ones: a slipped outline also moves the disparity, and a wrong disparity also spoils the scale.
 CAUSES = {
-    "tracking": {"tracking_slip": 0.6, "strength": 0.05, "tracking_confidence": 0.3},
+    "tracking": {"tracking_slip": 0.6, "tracking_confidence": 0.3},
     "exposure": {"exposure": 0.03},
     "clipping": {"clipped": 0.03},
     "disparity": {"disparity_x": 0.5, "disparity_y": 0.5, "disparity_spread": 0.5},

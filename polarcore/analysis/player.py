@@ -54,7 +54,7 @@ def write_source_clip(store: Store, view: int, path: Path) -> None:
     width, height = (side + SNAP for side in framing.size)
     pictures = source_pictures(store, view, framing.source_frames, framing.corners, (width, height))
     transfer = attrs["format"]["transfer"]
-    with VideoWriter(path, width, height, attrs["fps"], crf=17, preset="superfast", transfer=transfer) as writer:
+    with VideoWriter(path, width, height, attrs["fps"], crf=18, preset="ultrafast", transfer=transfer) as writer:
         for picture, time in zip(pictures, framing.times, strict=True):
             writer.write_rgb(picture, time)
 

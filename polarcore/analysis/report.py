@@ -16,7 +16,7 @@ from polarcore.analysis.pages import render_page
 from polarcore.analysis.panels import label_colour
 from polarcore.analysis.pictures import LayerSource, thumbnail, worst_frames
 from polarcore.analysis.scores import known_scores
-from polarcore.analysis.summary import Summary, summarise
+from polarcore.analysis.summary import VERDICTS, Summary, summarise
 from polarcore.analysis.traces import EYES, SIGNALS, VARIABLES, Traces, read_traces
 from polarcore.files import write_text
 from polarcore.store import layout
@@ -29,8 +29,7 @@ def write_report(store: Store, layers_of: LayerSource) -> None:
     """Write the page beside the store, for all its labels."""
     results = [read_traces(store, label) for label in store.labels()]
     summaries = [summarise(traces) for traces in results]
-    # A session went as well as its best result: a baseline kept for comparison does not count against it.
-    lead = min(range(len(results)), key=lambda index: summaries[index].concern)
+    lead = summaries.index(min(summaries, key=_precedence))
     labels: list[dict[str, Any]] = [
         _label(store, traces, summary, layers_of) | {"colour": label_colour(index)}
         for index, (traces, summary) in enumerate(zip(results, summaries, strict=True))
@@ -51,6 +50,11 @@ def write_report(store: Store, layers_of: LayerSource) -> None:
     )
     write_text(store.path.with_name(names.PAGE), page)
     _write_summary(store, session, summaries[lead], summaries, frame)
+
+
+def _precedence(summary: Summary) -> tuple[int, bool, float]:
+    """A session went as well as its best result, so a baseline does not count against it. Ties go to the default."""
+    return VERDICTS.index(summary.verdict), summary.label != "temporal", summary.concern
 
 
 def _session(store: Store, traces: Traces) -> dict[str, Any]:

@@ -9,6 +9,8 @@ from polarcore.analysis.events import Event, correlate_causes, find_events, runs
 from polarcore.analysis.jitter import rms
 from polarcore.analysis.traces import EYES, Traces
 
+VERDICTS = ("good", "fair", "poor")
+
 # The value at which each figure makes a result poor. Half of it makes one fair.
 POOR_FLICKER = 4.0
 POOR_PEAK = 16.0
@@ -44,7 +46,7 @@ class Summary:
 
     @property
     def verdict(self) -> str:
-        return "poor" if self.concern >= 1 else "fair" if self.concern >= 0.5 else "good"
+        return VERDICTS[min(int(2 * self.concern), 2)]
 
 
 def summarise(traces: Traces) -> Summary:
@@ -102,10 +104,12 @@ def _describe_gaps(unenhanced: np.ndarray, status: np.ndarray) -> str:
     frames = unenhanced[:, 0] | unenhanced[:, 1]
     if not frames.any():
         return ""
-    start, stop = max(runs(frames), key=lambda run: run[1] - run[0])
+    stretches = runs(frames)
+    start, stop = max(stretches, key=lambda run: run[1] - run[0])
     code = max(_STATUS, key=lambda code: (status[start:stop] == code).sum())
     reason = f", when {_STATUS[code]}" if (status[start:stop] == code).any() else ""
+    which = f"The longest of {len(stretches)} stretches is" if len(stretches) > 1 else "These are"
     return (
         f"In {frames.sum()} of {len(frames)} frames at least one eye was not enhanced. "
-        f"The longest stretch is frames {start} to {stop - 1}{reason}."
+        f"{which} frames {start} to {stop - 1}{reason}."
     )

@@ -10,7 +10,7 @@ from polarcore.stages.job import Job
 from polarcore.store import layout
 from polarcore.store.store import Store
 
-VERSION = 2
+VERSION = 3
 
 BLOCK = 4 * layout.BLOCK  # long enough for the halo to cost little
 
@@ -41,9 +41,9 @@ def _with_halo(start: int, stop: int, rate: float) -> tuple[int, int]:
 
 
 def _usable_outlines(store: Store, group: str, start: int, stop: int) -> np.ndarray:
-    """Outlines in the patches' pixels; NaN where the lens is not enhanced, as when a hand covers it."""
+    """Outlines in the patches' pixels; NaN where the lens is not enhanced, or is fading as it is meant to."""
     origins = store.read(group, "patch_origin", start, stop)[:, :, None, None]
-    enhanced = store.read(group, "strength", start, stop)[:, None, :, None, None] > 0
+    enhanced = store.read(group, "strength", start, stop)[:, None, :, None, None] >= 1
     return np.where(enhanced, store.read(group, "outline", start, stop) - origins, np.nan)
 
 

@@ -57,6 +57,17 @@ def test_an_outline_that_jumps_for_a_frame_is_found_and_blamed(job):
     assert {(event.frame, event.cause) for event in find_events(read_traces(job.store, "jumped"))} == {(50, "tracking")}
 
 
+def test_a_fade_is_not_flicker(job):
+    group = layout.result(job.label)
+    patch, strength = job.store.read(group, "patch"), job.store.read(group, "strength")
+    patch[30, ..., :3] //= 2
+    strength[30] = 0.5
+    job.store.write(group, 0, patch=patch, strength=strength)
+    measure.measure_block(job.store, job.label, 0, 80, 30)
+    flicker = read_traces(job.store, job.label).values["flicker"]
+    assert np.flatnonzero(np.isnan(flicker).any(1)).tolist() == [0, 30, 31]
+
+
 def test_the_command_remakes_everything_with_scores_and_figures(job):
     page = job.folder / "report.html"
     assert "To score every result" in page.read_text()
