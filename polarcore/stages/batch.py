@@ -49,18 +49,17 @@ class Batch:
         self._index_lock = threading.Lock()
         _allow_many_locks()
         self.out.mkdir(parents=True, exist_ok=True)
-        refused = [status for entry in entries if (status := self._admit(entry))]
-        # Only now, so that no failure's record takes the folder of a good session with the same name.
-        for status in refused:
-            record_failure(self.out, status)
-        self._update_index()
+        try:
+            self._admit_all(entries)
+        except BaseException:  # Or Ctrl-C in a notebook would leave the sessions locked against it.
+            self._release()
+            raise
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        for run in self.pending:
-            run.close()
+        self._release()
         if exception[0] is not None:
             self._update_index()
 
@@ -90,6 +89,17 @@ class Batch:
                 cluster.stop()
                 threads.shutdown(cancel_futures=True)
                 raise
+
+    def _release(self) -> None:
+        for run in self.pending:
+            run.close()
+
+    def _admit_all(self, entries: Sequence[Entry]) -> None:
+        refused = [status for entry in entries if (status := self._admit(entry))]
+        # Only now, so that no failure's record takes the folder of a good session with the same name.
+        for status in refused:
+            record_failure(self.out, status)
+        self._update_index()
 
     def _admit(self, entry: Entry) -> Status | None:
         """Claim a session. Returns the status to record if it is refused."""
