@@ -49,8 +49,6 @@ class LensPainter:
             self._curve.codes,
             strength,
             self._rim_mixture,
-            EDGE_WIDTH,
-            RIM_DEPTH,
         )
 
 
@@ -75,8 +73,6 @@ def _mix(
     codes: np.ndarray,
     strength: float,
     rim_mixture: bool,
-    EDGE_WIDTH,
-    RIM_DEPTH,
 ) -> None:
     for y in range(depth.shape[0]):
         for x in range(depth.shape[1]):

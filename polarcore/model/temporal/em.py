@@ -54,6 +54,7 @@ def learn_lens(clip: LensClip) -> LensModel:
 def fit_mirror(clip: LensClip, model: LensModel, settings: TemporalSettings) -> Mirror:
     """Each frame's warp and scale, refined in turn with a rough eye."""
     mirror = Mirror(clip, model.noise, model.edges)
+    mirror.checked = settings.check_mapping
     shape = model.shape if settings.lens_shape else np.average(model.shape, (0, 1), model.certainty)
     usual = model.scale if settings.pooled_scale else scale.NEUTRAL
     mirror.weights[:] = usual

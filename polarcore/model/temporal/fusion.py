@@ -10,7 +10,6 @@ from __future__ import annotations
 from dataclasses import dataclass
 from itertools import accumulate
 
-import numba
 import numpy as np
 
 from polarcore.model.stacks import blurred, doubled, halved, resized
@@ -24,26 +23,24 @@ class Band:
     noise: float  # share of the pixel noise's variance
     glare: float  # share of the reflection's own band that subtraction leaves behind
     mismatch: float  # weight of the variance that a reflection printed in negative reveals
-    slip: float  # share of its size by which the face's band changes unnoticed in a frame
     detail: float  # size of this band on plain skin
     caution: float  # how strongly an uncertain band is flattened
 
 
 BANDS = (
-    Band(2.0, 0.3, 4.0, 0.075, 0.01, 0.25),
-    Band(0.6, 0.06, 2.0, 0.045, 0.015, 0.19),
-    Band(0.075, 0.06, 1.0, 0.03, 0.022, 0.14),
-    Band(0.01, 0.06, 0.5, 0.02, 0.034, 0.1),
-    Band(0.001, 0.06, 0.25, 0.01, 0.05, 0.08),
-    Band(0.0002, 0.06, 0.0, 0.006, 1.0, 0.0),
+    Band(4.0, 0.15, 2.0, 0.01, 0.25),
+    Band(0.6, 0.03, 1.0, 0.015, 0.1),
+    Band(0.075, 0.03, 0.5, 0.022, 0.14),
+    Band(0.02, 0.03, 0.25, 0.034, 0.1),
+    Band(0.001, 0.03, 0.12, 0.05, 0.08),
+    Band(0.0002, 0.03, 0.0, 1.0, 0.0),
 )
 DRIFT = 0.003  # change in any band that goes unnoticed in a frame
 HOLE = 0.2  # error of a band that is half guessed
-CHANGE = (0.75, 0.4, 0.8, 2.0)  # times its expected variance that a change must be to count, and its weight then
-INHERITED = 0.8  # share of a coarser band's change that is expected in the next
-INHERITED_DETAIL = 0.1
 ECHO = 0.2  # correlation with the reflection that is put down to chance
-COLOUR_NOISE, COLOUR_CHANGE, COLOUR_DETAIL, COLOUR_CAUTION, COLOUR_GLARE = 3.0, 0.03, 0.02, 8.0, 1.0
+INHERITED_CHANGE, INHERITED_DETAIL = 1.5, 0.4  # what a band expects, as shares of the next coarser band's
+# Colour against brightness: it is noisier, changes less, has less detail, and is flattened harder.
+COLOUR_NOISE, COLOUR_CHANGE, COLOUR_DETAIL, COLOUR_CAUTION = 3.0, 0.03, 0.02, 8.0
 
 
 @dataclass(frozen=True)
@@ -69,6 +66,17 @@ def fill_holes(eye: np.ndarray, trust: np.ndarray) -> np.ndarray:
     return guess + trust[:, None] * (eye - guess)
 
 
+@dataclass(frozen=True)
+class _Fused:
+    """The estimate so far, from the coarsest band down. Stacks are None above the coarsest."""
+
+    brightness: np.ndarray | None = None
+    colour: np.ndarray | None = None
+    variance: np.ndarray | None = None  # of the brightness, summed over the bands
+    change: np.ndarray | None = None  # squared change of the last band since the frame before
+    detail: np.ndarray | None = None  # squared size of the last band
+
+
 def fuse(
     seen: Observation, flow: np.ndarray | None, *, first: int = 0, spatial: bool = True
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -76,38 +84,51 @@ def fuse(
 
     `flow` is the face's, in cells; with None, each frame stands alone. `first` is the finest band that `seen` has.
     """
-    brightness, colour = _split(seen.eye[:, :1], seen.glare[:, :1], len(BANDS) - first), None
-    if seen.eye.shape[1] > 1:
-        colour = _split(halved(seen.eye[:, 1:]), halved(seen.glare[:, 1:]), len(BANDS) - first - 1)
-    noises, trusts = (_gaussian_pyramid(part, len(brightness)) for part in (seen.noise, seen.trust))
-    eye = tint = variance = change = detail = None
-    for level in reversed(range(len(brightness))):
-        band, (values, glare) = BANDS[first + level], brightness[level]
-        shape = values.shape[2:]
-        moves = None if flow is None else resized(flow * np.float32(np.divide(shape, flow.shape[1:3])[::-1]), shape)
-        noise = band.noise * noises[level]
-        other = _glare_error(values[:, 0], glare[:, 0], trusts[level], band)
-        drift = DRIFT**2 + INHERITED * _enlarged(change, shape)
-        mean, doubt, change = _smooth(values, noise + other, moves, drift, band.slip)
-        own_detail = blurred(np.square(mean[:, 0]), 1.2)
+    count = len(BANDS) - first
+    brightness = _split(seen.eye[:, :1], seen.glare[:, :1], count)
+    colour = _split(halved(seen.eye[:, 1:]), halved(seen.glare[:, 1:]), count - 1) if seen.eye.shape[1] > 1 else []
+    noises, trusts = _gaussian_pyramid(seen.noise, count), _gaussian_pyramid(seen.trust, count)
+    fused, variance = _Fused(), None
+    for level in reversed(range(count)):
+        band, variance = BANDS[first + level], fused.variance
+        colours = colour[level - 1] if colour and level else None
+        errors = band.noise * noises[level], _glare_error(*brightness[level], trusts[level], band)
+        fused = _add_band(fused, band, brightness[level][0], colours, errors, flow, spatial)
+    assert fused.brightness is not None and variance is not None
+    return np.concatenate([part for part in (fused.brightness, fused.colour) if part is not None], 1), variance
+
+
+def _add_band(
+    coarser: _Fused,
+    band: Band,
+    values: np.ndarray,
+    colours: tuple[np.ndarray, np.ndarray] | None,
+    errors: tuple[np.ndarray, np.ndarray],
+    flow: np.ndarray | None,
+    spatial: bool,
+) -> _Fused:
+    """Smooth one band over time, flatten it where it stays in doubt, and add it to the coarser ones."""
+    shape, (noise, glare_error) = values.shape[2:], errors
+    moves = None if flow is None else resized(flow * np.float32(np.divide(shape, flow.shape[1:3])[::-1]), shape)
+    drift = DRIFT**2 + INHERITED_CHANGE * _enlarged(coarser.change, shape)
+    mean, doubt, change = _smooth(values, noise + glare_error, moves, drift)
+    detail = blurred(np.square(mean[:, 0]), 1.2)
+    if spatial:
+        _flatten(
+            mean, detail + INHERITED_DETAIL * _enlarged(coarser.detail, shape) + band.detail**2, band.caution * doubt
+        )
+    colour = None if coarser.colour is None else doubled(coarser.colour, shape)
+    if colours:
+        error = COLOUR_NOISE * noise + glare_error + band.glare**2 * blurred(_energy(colours[1]), 1.0)
+        tint, tint_doubt, _ = _smooth(colours[0], error, moves, 0.3 * DRIFT**2 + COLOUR_CHANGE * change)
         if spatial:
-            _flatten(
-                mean, own_detail + INHERITED_DETAIL * _enlarged(detail, shape) + band.detail**2, band.caution * doubt
-            )
-        # The coarsest level is the picture itself, and says nothing of how much detail there is.
-        eye, detail = _enlarged(eye, shape) + mean, own_detail if band.caution else None
-        if level:
-            variance = _enlarged(variance, shape) + doubt
-        if colour and level:
-            values, glare = colour[level - 1]
-            error = COLOUR_NOISE * noise + other + (COLOUR_GLARE * band.glare) ** 2 * blurred(_energy(glare), 1.0)
-            mean, doubt, _ = _smooth(values, error, moves, 0.3 * DRIFT**2 + COLOUR_CHANGE * change, band.slip)
-            if spatial:
-                size = blurred(_energy(mean), 1.2) + COLOUR_DETAIL * own_detail + 0.3 * band.detail**2
-                _flatten(mean, size, COLOUR_CAUTION * band.caution * doubt)
-            tint = _enlarged(tint, shape) + mean
-    assert eye is not None and variance is not None
-    return (eye if tint is None else np.concatenate([eye, doubled(tint, eye.shape)], 1)), variance
+            size = blurred(_energy(tint), 1.2) + COLOUR_DETAIL * detail + 0.3 * band.detail**2
+            _flatten(tint, size, COLOUR_CAUTION * band.caution * tint_doubt)
+        colour = tint if colour is None else colour + tint
+    # The coarsest level is the picture itself, and says nothing of how much detail there is.
+    mean += _enlarged(coarser.brightness, shape)
+    doubt += _enlarged(coarser.variance, shape)
+    return _Fused(mean, colour, doubt, change, None if coarser.brightness is None else detail)
 
 
 def _gaussian_pyramid(stack: np.ndarray, count: int) -> list[np.ndarray]:
@@ -137,24 +158,17 @@ def _glare_error(eye: np.ndarray, glare: np.ndarray, trust: np.ndarray, band: Ba
 
     A reflection subtracted in the wrong place leaves its own negative, which a blink never does.
     """
-    strength, echo = blurred(glare * glare, 1.5), blurred(eye * glare, 1.5)
-    return _add_errors(strength, echo, trust, band.glare**2, band.mismatch, ECHO, HOLE)
-
-
-@numba.vectorize(["f4(f4, f4, f4, f8, f8, f8, f8)"], cache=True, fastmath=True)
-def _add_errors(
-    strength: float, echo: float, trust: float, left: float, mismatch: float, chance: float, hole: float
-) -> float:
-    negative = min(max(-echo - chance * strength, 0), strength)
-    return left * strength + mismatch * negative + (hole * (1 - trust) / max(trust, 1e-3)) ** 2
+    strength, echo = blurred(np.square(glare[:, 0]), 1.5), blurred(eye[:, 0] * glare[:, 0], 1.5)
+    negative = np.clip(-echo - ECHO * strength, 0, strength)
+    return band.glare**2 * strength + band.mismatch * negative + np.square(HOLE / trust.clip(1e-3) - HOLE)
 
 
 def _smooth(
-    values: np.ndarray, error: np.ndarray, flow: np.ndarray | None, drift: np.ndarray, slip: float
+    values: np.ndarray, error: np.ndarray, flow: np.ndarray | None, drift: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     if flow is None:
         return values, error, np.zeros_like(error)
-    return smooth(values, error, flow, np.broadcast_to(drift, error.shape).copy(), (slip, *CHANGE))
+    return smooth(values, error, flow, np.broadcast_to(drift, error.shape).copy())
 
 
 def _flatten(band: np.ndarray, detail: np.ndarray, doubt: np.ndarray) -> None:

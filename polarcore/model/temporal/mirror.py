@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import cv2
 import numpy as np
 
 from polarcore.model.colour import LUMA
 from polarcore.model.stacks import blurred, resized
-from polarcore.model.temporal import scale, warp
+from polarcore.model.temporal import doubt, scale, warp
 from polarcore.model.temporal.clip import LensClip
 from polarcore.model.temporal.fusion import Observation, fill_holes, fuse
 from polarcore.model.temporal.matching import (
@@ -22,15 +21,10 @@ from polarcore.model.temporal.matching import (
 )
 
 BLACK = 0.04  # light, in units of the skin's, whose noise even a black pixel has
-MATCH_NOISE = 0.2  # share of a pixel's noise that is left in the blurred pictures
-FACE_BENDS, FACE_MODES = ((0.4, 20.0), (0.05, 3.0)), 12
-FLOW_NOISE, FLOW_BLUR, FLOW_STEPS = 1.2, 1.0, 4
-WRONG = (2.0, 0.05, 0.14, 2.0, 0.1, 50.0, 2.5, 0.1, 4.0, 1e-5)
-GUESSED = 0.1  # trust in a faint reflection that is carried on from the edge of what was observed
-
-
-def _edge_energy(stack: np.ndarray) -> np.ndarray:
-    return blurred(np.square(stack - blurred(stack, 1.5)), 1.5)
+MATCH_NOISE = 1.6  # times a pixel's noise that matching allows for: the codec's errors survive a blur
+FACE_BENDS, FACE_MODES = ((0.4, 20.0), (0.08, 2.5)), 16
+FLOW_NOISE, FLOW_BLUR, FLOW_STEPS = 0.6, 1.7, 4
+GUESSED = 0.8  # trust in a faint reflection that is carried on from the edge of what was observed
 
 
 class Mirror:
@@ -57,7 +51,7 @@ class Mirror:
         self.weights = np.tile(scale.NEUTRAL, (frames, 1))
         self.eye = np.zeros_like(self._whole[0])
         self.flow = np.zeros_like(self.fields)
-        self.lag, self.edges = 0.0, edges
+        self.lag, self.edges, self.checked = 0.0, edges, True
         self.unsmoothed = np.zeros((frames, 2), np.float32)  # what each frame alone would add to its field
 
     def _small_pictures(self, mix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -119,24 +113,15 @@ class Mirror:
         return displaced(self._whole[1], self.fields) * self.scales(self.sizes[COARSE])
 
     def usual_edges(self) -> np.ndarray:
-        """How strong the eye's own edges are around each place, from the frames in which glare leaves least there."""
-        strengths = _edge_energy((self._whole[0] - self._glare())[:: len(self.fields) // 16 + 1])
-        return cv2.dilate(np.quantile(strengths, 0.25, axis=0).astype(np.float32), np.ones((5, 5), np.uint8))
+        return doubt.usual_edges(self._whole[0] - self._glare())
 
     def agreement(self, glare: np.ndarray | None = None) -> np.ndarray:
-        """1 where the mapping explains the composite, and towards 0 where it leaves what no eye looks like.
-
-        That is negative light, or edges as strong as the reflection's own. It happens where the room has depths that
-        a smooth warp cannot follow, and where a screen changed between the two shots.
-        """
+        """How far the current mapping can be trusted at each place, from 0 to 1."""
         glare = self._glare() if glare is None else glare
-        eye = self._whole[0] - glare
-        left, mirrored = _edge_energy(eye), _edge_energy(glare)
+        if not self.checked:
+            return np.ones_like(glare)
         usual = self.usual_edges() if self.edges is None else self.edges
-        edges = np.minimum(left - WRONG[8] * usual, WRONG[0] * mirrored) - WRONG[1] * mirrored - WRONG[2] ** 2
-        negative = np.square((eye + WRONG[4] + WRONG[7] * glare).clip(None, 0))
-        wrong = np.where(np.isnan(self.composite[COARSE]), 0, edges.clip(0) + WRONG[3] * negative + WRONG[9] * glare**4)
-        return 1 / (1 + WRONG[5] * blurred(wrong, WRONG[6]))
+        return doubt.agreement(self._whole[0] - glare, glare, usual, np.isfinite(self.composite[COARSE]))
 
     def update_eye(self, *, temporal: bool = True) -> None:
         """Recover a small grey eye with the current mapping, and follow its movement."""

@@ -22,11 +22,13 @@ POWERS = ((0, 0), (1, 0), (0, 1), (2, 0), (1, 1), (0, 2), (3, 0), (2, 1), (1, 2)
 TERMS = len(POWERS)
 SPREAD = np.array([0.15, 0.15, 0.15, 0.06, 0.06, 0.06, 0.02, 0.02, 0.02, 0.02])  # of each term's weight
 NEUTRAL = np.eye(TERMS)[0]
-CHANGE_WEIGHT, EDGE_WEIGHT = 0.004, 0.04  # observations overlap, so each counts as this much of an independent one
+CHANGE_WEIGHT, EDGE_WEIGHT = 0.007, 0.08  # observations overlap, so each counts as this much of an independent one
 FACE_CHANGE = 0.004  # share by which the face's brightness changes from one frame to the next
-SLIP = 0.02  # cells by which the face's shift and the warp may be wrong
-WARP_SLIP, SMOOTH, CELL_NOISE, FAINT, EDGE_FLOOR, LOOSE = 0.02, 0.8, 0.4, 2.0, 0.003, 1.0
-OUTLIER = 4.0
+SLIP = 0.02  # cells by which the face's flow, or the warp, may be wrong
+SMOOTH = 0.8  # blur that makes a pixel stand for its cell
+CELL_NOISE = 0.4  # share of a pixel's noise that is left then
+EDGE_FLOOR = 0.003  # variance of the scale from even the clearest edge, since the views blur and compress differently
+OUTLIER = 4.0  # squared misfit, in variances, at which an observation counts half
 
 
 @dataclass(frozen=True)
@@ -109,7 +111,7 @@ def measure_changes(
         where = (pixel_positions(tuple(cells)) + moved) * side + side // 2
         then = start[:-lag]
         now = np.array([read_at(*pair) for pair in zip(layers[lag:], where, strict=True)]).reshape(then.shape)
-        variance = CELL_NOISE * noise[lag:] + lag * then[..., 2] + WARP_SLIP**2 * (now[..., 3] + then[..., 3])
+        variance = CELL_NOISE * noise[lag:] + lag * then[..., 2] + SLIP**2 * (now[..., 3] + then[..., 3])
         changes.append(
             Change(
                 lag, now[..., 0] - then[..., 0], then[..., 1], now[..., 1], moved.reshape(len(then), -1, 2), variance
@@ -146,7 +148,7 @@ def fit_scale(
     for _ in range(ROUNDS):
         normal = sum(part.normal((to_room @ weights[..., None]).astype(np.float32)) for part in equations)
         normal = to_room.mT @ np.tensordot(window, normal, 1)
-        precision = (SPREAD * LOOSE) ** -2
+        precision = SPREAD**-2
         weights = np.linalg.solve(
             normal[..., :-1] @ to_room + np.diag(precision), normal[..., -1:] + (prior * precision)[:, None]
         )[..., 0]
@@ -174,5 +176,5 @@ def _edge_equations(moments: CellMoments, noise: np.ndarray, terms: np.ndarray) 
     texture = np.abs(moments.texture) + 1e-12
     slope = moments.shared / texture
     unexplained = (moments.total - slope * moments.shared).clip(0)
-    clear = (texture - FAINT * noise).clip(1e-12)
+    clear = (texture - 2 * noise).clip(1e-12)
     return _Equations(terms, slope, (unexplained + noise) / clear + EDGE_FLOOR, EDGE_WEIGHT)

@@ -19,13 +19,14 @@ from polarcore.model.temporal.matching import sampling_map
 from polarcore.model.temporal.mirror import BLACK, Mirror
 from polarcore.model.temporal.scale import scale_terms
 
-STRAY = 0.15  # how fast trust is lost with each pixel that the reflection is carried beyond the other view's glass
-REPEATED = 3.0  # times the noise where the glass's edge is repeated over the rim
-CLIPPED = 1e4
+STRAY = 0.3  # how fast trust is lost with each pixel that the reflection is carried beyond the other view's glass
+REPEATED = 48.0  # times the noise where the glass's edge is repeated over the rim, since that does not move as a face
+CLIPPED = 1e4  # a distance from observed glass that stands for a clipped pixel
 CEILING = 1.03  # the composite bounds the eye from above, give or take noise
 SURE = 0.1  # error, against the skin's brightness, at which confidence is one half
+LOST = 0.05  # variance from which the skin prior takes over. It is far narrower than an eye, so it must not before
+SOFT_BLACK = 0.5
 SHADE, SHADE_BLUR = 0.05, 2.0
-PRIOR_WEIGHT, PRIOR_KNEE = 1.0, 0.05
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,7 @@ def subtract_reflection(mirror: Mirror, model: LensModel, *, leak: float) -> Sep
         unobserved[t] = beyond > 0.5
         beyond[clip.clipped[0, t]] = CLIPPED
         composite, mapped = cv2.transform(clip.composite[t], colours), cv2.transform(mapped, colours)
-        _subtract(composite, mapped, beyond, 1 / (1 - leak), eye[t], glare[t], noise[t], trust[t], STRAY)
+        _subtract(composite, mapped, beyond, 1 / (1 - leak), eye[t], glare[t], noise[t], trust[t])
     noise *= model.noise / mirror.unit * np.where(clip.outside > 0, np.float32(REPEATED), np.float32(1))
     trust *= resized(mirror.agreement(), shape)
     guess = resized(mirror.eye, shape)
@@ -82,7 +83,6 @@ def _subtract(
     glare: np.ndarray,
     light: np.ndarray,
     trust: np.ndarray,
-    stray: float,
 ) -> None:
     typical = 0.5 * mapped[:, :, 0].mean()
     for y in range(beyond.shape[0]):
@@ -95,7 +95,7 @@ def _subtract(
             # A guess at the reflection can only be far out where the reflection is strong.
             at_stake = reflected**2 + max(bright - 1, 0) ** 2 + typical**2
             distance = beyond[y, x]
-            trust[y, x] = 1 / (1 + (stray * min(distance, 6)) ** 2 * at_stake + max(distance - 20, 0))
+            trust[y, x] = 1 / (1 + (STRAY * min(distance, 6)) ** 2 * at_stake + max(distance - 20, 0))
 
 
 def _shade_colour(fused: np.ndarray) -> None:
@@ -121,6 +121,8 @@ def frame_layers(
     transmission = cv2.transform(cv2.merge(list(fused)), parts.to_rgb)
     transmission = cv2.min(transmission, composite * CEILING + 0.02 * mirror.unit)
     variance = cv2.resize(variance, shape[::-1])
+    # Light is never negative, so an uncertain value near black is more likely a little above it.
+    transmission = (transmission + np.sqrt(transmission**2 + (SOFT_BLACK * mirror.unit**2 * variance)[..., None])) / 2
     glare = cv2.transform(cv2.merge(list(parts.seen.glare[frame])), parts.to_rgb)
     measured = ((parts.seen.trust[frame] > 0.9) & ~parts.unobserved[frame] & (mirror.clip.outside == 0)).view(np.uint8)
     left_over = composite - transmission - glare
@@ -129,9 +131,7 @@ def frame_layers(
     )
     pixels_per_cell = np.divide(shape, mirror.cells)[::-1]
     return Layers(
-        eye=m_step(
-            transmission, PRIOR_WEIGHT * mirror.unit**2 * variance**2 / (variance + PRIOR_KNEE), t_b=t_b, skin=skin
-        ),
+        eye=m_step(transmission, mirror.unit**2 * variance**2 / (variance + LOST), t_b=t_b, skin=skin),
         warped=glare,
         scale=parts.scales[frame],
         disparity=mirror.fields[frame] * pixels_per_cell.astype(np.float32),

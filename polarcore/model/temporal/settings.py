@@ -11,4 +11,5 @@ class TemporalSettings(BaseModel):
     pooled_scale: bool = Field(True, description="fit the scale to many frames; off: to each frame's edges")
     eye_prior: bool = Field(True, description="let neighbouring frames inform the eye")
     spatial_fill: bool = Field(True, description="fill poorly measured pixels from their surroundings")
+    check_mapping: bool = Field(True, description="distrust places where the subtraction leaves no likely eye")
     leak: bool = Field(True, description="allow for the eye's leak into the blocked view")

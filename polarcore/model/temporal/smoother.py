@@ -4,31 +4,24 @@ import numba
 import numpy as np
 
 ONE = np.float32(1)
+SLIP = np.float32(0.02)  # share of its own size by which a value changes unnoticed in a frame
+HASTE = np.float32(0.8)  # the same for each pixel that it moves, since fast movement is followed less well
+# A surprise starts to count as change at THRESHOLD times its expected variance, and fully some KNEE beyond that.
+THRESHOLD, KNEE, CHANGE_WEIGHT = np.float32(0.75), np.float32(2), np.float32(0.4)
 
 
 @numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 def smooth(
-    seen: np.ndarray,
-    variance: np.ndarray,
-    flow: np.ndarray,
-    drift: np.ndarray,
-    tuning: tuple[float, float, float, float, float],
+    seen: np.ndarray, variance: np.ndarray, flow: np.ndarray, drift: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The mean and variance of each frame given all of them, and the squared change found since the frame before.
 
     `seen` (frame, channel, y, x) has errors of `variance` (frame, y, x). What is at p in frame t - 1 is at
-    p + flow[t] in frame t, give or take a variance of `drift[t]`. `tuning` is the share of its own size by which a
-    value may change unnoticed, how many times its expected variance a change must be to count, and its weight then.
+    p + flow[t] in frame t, give or take a variance of `drift[t]`. A filter runs each way in time, and each frame is
+    the weighted mean of itself and their two predictions.
     """
-    frames, channels, rows, columns = seen.shape
-    slip, threshold, boost = np.float32(tuning[0] ** 2), np.float32(tuning[1]), np.float32(tuning[2])
-    haste, knee = np.float32(tuning[3] ** 2), np.float32(tuning[4])
-    precision = ONE / variance
-    total = np.empty_like(seen)
-    for t in range(frames):
-        for c in range(channels):
-            _flat(total[t, c])[:] = _flat(seen[t, c]) * _flat(precision[t])
-    change = np.zeros_like(variance)
+    frames, channels = seen.shape[:2]
+    total, precision, change = np.zeros_like(seen), np.zeros_like(variance), np.zeros_like(variance)
     mean, doubt = np.empty_like(seen[0]), np.empty_like(variance[0])
     for direction in (1, -1):
         first = 0 if direction == 1 else frames - 1
@@ -36,62 +29,83 @@ def smooth(
         for t in range(first + direction, first + direction * frames, direction):
             step = t if direction == 1 else t + 1
             _carry(before, doubt_before, flow[step], np.float32(-direction), mean, doubt)
-            found = _find_change(mean, doubt, seen[t], variance[t], threshold, knee)
-            size = _flat(_box(_energy(mean)))
-            p, noise, prior, sure, moved = (
-                _flat(doubt),
-                _flat(variance[t]),
-                _flat(drift[step]),
-                _flat(precision[t]),
-                _flat(change[step]),
-            )
-            after, speed = _flat(doubt_before), _flat(flow[step])
-            for i in range(rows * columns):
-                p[i] += (
-                    prior[i] + (slip + haste * (speed[2 * i] ** 2 + speed[2 * i + 1] ** 2)) * size[i] + boost * found[i]
-                )
-                sure[i] += ONE / p[i]
-                moved[i] += np.float32(0.5) * found[i]
-                after[i] = p[i] * noise[i] / (p[i] + noise[i])
-            for c in range(channels):
-                guess, value, summed, updated = _flat(mean[c]), _flat(seen[t, c]), _flat(total[t, c]), _flat(before[c])
-                for i in range(rows * columns):
-                    summed[i] += guess[i] / p[i]
-                    updated[i] = guess[i] + p[i] / (p[i] + noise[i]) * (value[i] - guess[i])
+            _loosen(mean, doubt, seen[t], variance[t], flow[step], drift[step], change[step])
+            _gather(total[t], precision[t], mean, doubt)
+            _update(mean, doubt, seen[t], variance[t], before, doubt_before)
     for t in range(frames):
+        _gather(total[t], precision[t], seen[t], variance[t])
+        spread = _flat(precision[t])
+        for i in range(len(spread)):
+            spread[i] = ONE / spread[i]
         for c in range(channels):
-            _flat(total[t, c])[:] = _flat(total[t, c]) / _flat(precision[t])
-    return total, ONE / precision, change
+            summed = _flat(total[t, c])
+            for i in range(len(spread)):
+                summed[i] *= spread[i]
+    return total, precision, change
+
+
+@numba.njit(cache=True, fastmath=True, error_model="numpy")
+def _loosen(
+    mean: np.ndarray,
+    doubt: np.ndarray,
+    seen: np.ndarray,
+    variance: np.ndarray,
+    flow: np.ndarray,
+    drift: np.ndarray,
+    change: np.ndarray,
+) -> None:
+    """Add to a prediction's `doubt` what may have changed, and what its neighbourhood's surprise says did."""
+    p, noise, speed, usual, found = _flat(doubt), _flat(variance), _flat(flow), _flat(drift), _flat(change)
+    weight, surprise, size = np.empty_like(doubt), np.zeros_like(doubt), np.zeros_like(doubt)
+    w, s, z, share = _flat(weight), _flat(surprise), _flat(size), np.float32(1 / len(mean))
+    for i in range(len(p)):
+        w[i] = ONE / (p[i] + noise[i])
+    for c in range(len(mean)):
+        guess, value = _flat(mean[c]), _flat(seen[c])
+        for i in range(len(p)):
+            s[i] += share * w[i] * (value[i] - guess[i]) ** 2
+            z[i] += share * guess[i] ** 2
+    w, s, z = _flat(_box(_box(weight))), _flat(_box(_box(surprise))), _flat(_box(size))
+    for i in range(len(p)):
+        over = max(s[i] - THRESHOLD, np.float32(0))
+        real = over * over / ((over + KNEE) * w[i])
+        slip = SLIP * SLIP + HASTE * HASTE * (speed[2 * i] ** 2 + speed[2 * i + 1] ** 2)
+        p[i] += usual[i] + slip * z[i] + CHANGE_WEIGHT * real
+        found[i] += np.float32(0.5) * real
+
+
+@numba.njit(cache=True, fastmath=True, error_model="numpy")
+def _gather(total: np.ndarray, precision: np.ndarray, values: np.ndarray, variance: np.ndarray) -> None:
+    sure, spread = _flat(precision), _flat(variance)
+    for i in range(len(sure)):
+        sure[i] += ONE / spread[i]
+    for c in range(len(values)):
+        summed, value = _flat(total[c]), _flat(values[c])
+        for i in range(len(sure)):
+            summed[i] += value[i] / spread[i]
+
+
+@numba.njit(cache=True, fastmath=True, error_model="numpy")
+def _update(
+    mean: np.ndarray,
+    doubt: np.ndarray,
+    seen: np.ndarray,
+    variance: np.ndarray,
+    new_mean: np.ndarray,
+    new_doubt: np.ndarray,
+) -> None:
+    p, noise, after = _flat(doubt), _flat(variance), _flat(new_doubt)
+    for i in range(len(p)):
+        after[i] = p[i] * noise[i] / (p[i] + noise[i])
+    for c in range(len(mean)):
+        guess, value, updated = _flat(mean[c]), _flat(seen[c]), _flat(new_mean[c])
+        for i in range(len(p)):
+            updated[i] = guess[i] + p[i] / (p[i] + noise[i]) * (value[i] - guess[i])
 
 
 @numba.njit(cache=True, inline="always")
 def _flat(picture: np.ndarray) -> np.ndarray:
     return picture.reshape(-1)
-
-
-@numba.njit(cache=True, fastmath=True)
-def _energy(picture: np.ndarray) -> np.ndarray:
-    out = np.zeros(picture.shape[1:], np.float32)
-    flat, share = _flat(out), np.float32(1 / len(picture))
-    for c in range(len(picture)):
-        values = _flat(picture[c])
-        for i in range(len(flat)):
-            flat[i] += share * values[i] * values[i]
-    return out
-
-
-@numba.njit(cache=True, fastmath=True, error_model="numpy")
-def _find_change(
-    mean: np.ndarray, doubt: np.ndarray, seen: np.ndarray, variance: np.ndarray, threshold: float, knee: float
-) -> np.ndarray:
-    """By how much each neighbourhood's squared surprise exceeds what the errors explain."""
-    weight = ONE / (doubt + variance)
-    excess = _flat(_box(_box(_energy(seen - mean) * weight)))
-    weights = _flat(_box(_box(weight)))
-    for i in range(len(excess)):
-        over = max(excess[i] - threshold, np.float32(0))
-        excess[i] = over * over / ((over + knee) * weights[i])
-    return excess
 
 
 @numba.njit(cache=True, fastmath=True)

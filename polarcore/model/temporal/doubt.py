@@ -1,0 +1,35 @@
+"""Where a mapping has failed: what it leaves of the composite looks like no eye.
+
+That happens where the room has depths that a smooth warp cannot follow, and where a screen changed between the two
+shots. Stacks are small grey pictures, in units of the skin's brightness.
+"""
+
+import cv2
+import numpy as np
+
+from polarcore.model.stacks import blurred
+
+EDGE_MARGIN = 4.0  # times the eye's usual edge energy that a blink or a glance may reach
+FAINT_EDGE = 0.07
+CODEC_SHARE = 0.05  # of the reflection's edge energy, which even a perfect mapping leaves
+NEGATIVE = 0.1  # how far below black noise may go
+DAZZLING = 18.0  # glare under which the scale's small errors outweigh the eye
+STRICTNESS = 30.0
+
+
+def usual_edges(eye: np.ndarray) -> np.ndarray:
+    """How strong the eye's own edges are around each place, from the frames in which glare leaves least there."""
+    energy = np.quantile(_edge_energy(eye[:: len(eye) // 16 + 1]), 0.25, axis=0)
+    return cv2.dilate(energy.astype(np.float32), np.ones((5, 5), np.uint8))
+
+
+def agreement(eye: np.ndarray, glare: np.ndarray, usual: np.ndarray, seen: np.ndarray) -> np.ndarray:
+    """1 where subtracting `glare` left a likely `eye`; towards 0 near negative light, or edges like the glare's."""
+    mirrored = _edge_energy(glare)
+    edges = np.minimum(_edge_energy(eye) - EDGE_MARGIN * usual, 2 * mirrored) - CODEC_SHARE * mirrored - FAINT_EDGE**2
+    wrong = edges.clip(0) + 2 * np.square((eye + NEGATIVE).clip(None, 0)) + np.square(np.square(glare / DAZZLING))
+    return 1 / (1 + STRICTNESS * blurred(wrong * seen, 3.0))
+
+
+def _edge_energy(stack: np.ndarray) -> np.ndarray:
+    return blurred(np.square(stack - blurred(stack, 1.5)), 1.5)
