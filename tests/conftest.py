@@ -10,6 +10,8 @@ os.environ.update(
     PREFECT_SERVER_ANALYTICS_ENABLED="false",
     PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY="false",
 )
+# As on the workers. Spinning thread pools also make small matrices many times slower when tests run side by side.
+os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", OPENCV_FOR_THREADS_NUM="1")
 # No test may reach a developer's own server.
 os.environ.pop("PREFECT_API_URL", None)
 

@@ -1,5 +1,6 @@
 """The command line. Commands import the library inside their functions, so that `--help` is quick."""
 
+import os
 import sys
 from typing import Annotated
 
@@ -43,6 +44,7 @@ def _root(
 
 def main() -> None:
     """Run a command, showing what the user can put right as a message and not as a traceback."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Our matrices are small, and its idle threads spin.
     try:
         app()
     except PolarcoreError as error:

@@ -93,6 +93,7 @@ def test_another_label_shares_the_tracking(session, out):
     assert process(session, out).outcomes[0].state == "up to date"
 
 
+@pytest.mark.slow
 def test_new_footage_withdraws_other_labels_until_they_are_run_again(session, out):
     (out / "a/reversal/notes.txt").write_text("mine")
     named_copy(session, seed=5)
@@ -114,6 +115,7 @@ def test_a_half_copied_source_costs_no_finished_work(session, out):
     assert read_status(out / "a").state == "finished"
 
 
+@pytest.mark.slow
 def test_a_full_disk_leaves_nothing_that_looks_finished_and_a_rerun_recovers(session, out):
     def fill_up(step, calls):
         if step == "enhance":
@@ -177,6 +179,7 @@ def test_results_never_go_into_the_footage_folder(tmp_path):
     assert contents(session) == before
 
 
+@pytest.mark.slow
 def test_kept_frames_stand_in_for_a_deleted_source(tmp_path):
     session = named_copy(tmp_path / "session")
     process(session, tmp_path / "out", keep_frames=True)
