@@ -35,9 +35,10 @@ from polarcore.store import layout
 METHODS = ("reversal", "paper", "temporal")
 FRAME = 15
 JUMPS = {
-    "scale": "Scale up by half",
-    "disparity": "Disparity out by 3 px",
-    "tracking": "One view's outlines out by 4 px",
+    "Scale up by half": {"scale": 1.5},
+    "Disparity out by 3 px": {"disparity": 3},
+    "Disparity out by 8 px": {"disparity": 8},
+    "One view's outlines out by 4 px": {"outline": 4},
 }
 
 
@@ -77,39 +78,37 @@ def print_ranking(sessions: list[Path], scorer: Path, out: Path) -> None:
 
 
 @contextmanager
-def injected(cause: str) -> Iterator[None]:
+def injected(scale: float = 1, disparity: float = 0, outline: float = 0) -> Iterator[None]:
     """Make the default method use a wrong value in one frame."""
     fit_mirror, read_rows = em.fit_mirror, enhance.read_rows
 
     def wrong_mirror(clip: Any, *arguments: Any) -> Any:
         mirror = fit_mirror(clip, *arguments)
-        if cause == "scale":
-            mirror.weights[FRAME] *= 1.5
-        if cause == "disparity":
-            mirror.fields[FRAME, ..., 0] += 3 * mirror.cells[1] / clip.outside.shape[1]
+        mirror.weights[FRAME] *= scale
+        mirror.fields[FRAME, ..., 0] += disparity * mirror.cells[1] / clip.outside.shape[1]
         return mirror
 
     def wrong_rows(*arguments: Any) -> Any:
         rows = read_rows(*arguments)
-        rows.outlines[FRAME, 1, ..., 0] += 4 * (cause == "tracking")
+        rows.outlines[FRAME, 1, ..., 0] += outline
         return rows
 
     with patch.object(em, "fit_mirror", wrong_mirror), patch.object(enhance, "read_rows", wrong_rows):
         yield
 
 
-def enhanced_frame(job: Job, cause: str) -> np.ndarray:
-    """Enhance and measure again with a jump in `cause`, and return the RGBA patches of its frame."""
+def enhanced_frame(job: Job, jump: dict[str, Any]) -> np.ndarray:
+    """Enhance and measure again with a jump, and return the RGBA patches of its frame."""
     for stage in ("enhance", "measure"):
         remove_folder(job.scratch / "marks" / stage)
-    with injected(cause):
+    with injected(**jump):
         run_stages(job, ["enhance", "measure"])
     return job.store.read(layout.result(job.label), "patch", FRAME, FRAME + 1).astype(float)
 
 
-def outcome(job: Job, cause: str, sound: np.ndarray) -> str:
+def outcome(job: Job, jump: dict[str, Any], sound: np.ndarray) -> str:
     """What the report says about a jump, and in brackets by how much it changed its frame's lenses."""
-    harm = rms((enhanced_frame(job, cause) - sound)[sound[..., 3] > 0][:, :3])
+    harm = rms((enhanced_frame(job, jump) - sound)[sound[..., 3] > 0][:, :3])
     events = find_events(read_traces(job.store, job.label))
     found = next((event for event in events if event.start - 1 <= FRAME <= event.stop), None)
     verdict = f"{found.frame}, {found.cause}" if found else "no event"
@@ -117,12 +116,12 @@ def outcome(job: Job, cause: str, sound: np.ndarray) -> str:
 
 
 def print_injections(sessions: list[Path], out: Path) -> None:
-    print(f"| Session | {' | '.join(JUMPS.values())} |\n|---|---|---|---|")
+    print(f"| Session | {' | '.join(JUMPS)} |\n|---|---|---|---|---|")
     for session in sessions:
         job = open_job(session, out, label="injected")
         run_stages(job, STAGES[: STAGES.index("enhance")])
-        sound = enhanced_frame(job, "nothing")
-        print(f"| `{session.name}` | {' | '.join(outcome(job, cause, sound) for cause in JUMPS)} |", flush=True)
+        sound = enhanced_frame(job, {})
+        print(f"| `{session.name}` | {' | '.join(outcome(job, jump, sound) for jump in JUMPS.values())} |", flush=True)
         job.store.remove(layout.result(job.label))
 
 

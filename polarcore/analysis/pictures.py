@@ -54,7 +54,7 @@ def worst_frames(store: Store, traces: Traces, summary: Summary, layers_of: Laye
 
 def layer_pictures(layers: dict[str, np.ndarray]) -> list[Picture]:
     """The steps from what the cameras saw to the eye. The three pictures of glare share one exposure."""
-    glass, exposure = layers["composite"].any(-1), _exposure(layers["composite"])
+    glass, exposure = layers["composite"].max(-1) > 0, _exposure(layers["composite"])
     recorded = [
         Picture("Composite", _light(layers["composite"] * exposure), symbol="c"),
         Picture("Reflection", _light(layers["reflection"] * exposure), symbol="r"),

@@ -9,6 +9,7 @@ import rigs
 from typer.testing import CliRunner
 
 from polarcore.analysis.events import find_events
+from polarcore.analysis.summary import summarise
 from polarcore.analysis.traces import read_traces
 from polarcore.errors import PolarcoreError
 from polarcore.flows.cli import app
@@ -39,6 +40,12 @@ def test_a_clean_clip_with_blinks_raises_no_event(job):
     assert table.flicker[2:].notna().all()
     assert table.lens_change[table.frame == 20].min() > 3 * table.flicker.max()
     assert pd.read_csv(job.folder / "temporal" / "events.csv").empty
+
+
+def test_a_clip_with_no_glare_has_no_reflection_left_and_is_good(job):
+    summary = summarise(read_traces(job.store, job.label))
+    assert summary.residual_reflection < 0.2
+    assert summary.verdict == "good"
 
 
 def test_flicker_does_not_change_at_the_edges_of_blocks(job):
@@ -78,7 +85,7 @@ def test_the_command_remakes_everything_with_scores_and_figures(job):
     assert result.exit_code == 0, result.exception
     assert "To score every result" not in page.read_text()
     assert ">seam</th>" in page.read_text()
-    assert pd.read_csv(job.folder.parent / "index.csv").verdict.tolist() == ["good"]
+    assert pd.read_csv(job.folder.parent / "index.csv").frames.tolist() == [80]
     assert "(b) reversal" in (job.folder / "report_files" / "figures" / "comparison.svg").read_text()
 
     run_stages(job, ["report"])
