@@ -39,6 +39,8 @@ def _run_flow(batch: Batch, workers: int | None, scheduler: str | None, on_stop:
     log_to(batch.log_file)
     # The cluster first: its workers load on one core while Prefect loads on another.
     with open_cluster(batch.log_file, workers, scheduler, batch.progress.say) as cluster:
+        if not scheduler:
+            batch.start_survey(cluster)
         if users_server():
             check_users_server(batch.log_file)
         else:

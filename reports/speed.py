@@ -213,7 +213,7 @@ def write_report(bench: Bench, heights: list[int], seconds: int) -> Iterator[str
     yield targets_table(shorts[0], tenth, longs, one_worker, idle, others["`--help`"])
     yield "## `process`"
     yield runs_table([*shorts, tenth, *longs, paper])
-    yield "## By stage\n\nWall time, and processor time for a stereo frame."
+    yield "## By stage\n\nWall time, and processor time for a stereo frame. The survey overlaps starting."
     yield stages_table(shorts + longs)
     yield "## Against the paper\n\nProcessor time for a stereo frame. The stages add reading, warping and compositing."
     ours = [

@@ -46,6 +46,7 @@ class Batch:
         self.index_rows: list[dict[str, Any]] = []
         self._count = len(entries)
         self._claimed: list[Job] = []
+        self._early_survey: threading.Thread | None = None
         self._index_lock = threading.Lock()
         _allow_many_locks()
         self.out.mkdir(parents=True, exist_ok=True)
@@ -71,6 +72,18 @@ class Batch:
     @property
     def log_file(self) -> Path:
         return self.out / LOG_NAME
+
+    def start_survey(self, cluster: "Cluster") -> None:
+        """Begin the first session's survey, to use the workers while the caller is busy. `run` takes it over."""
+        job = self.pending[0].job
+        job.execute = partial(cluster.execute, priority=0, on_progress=lambda *_: None)
+
+        def survey() -> None:
+            with suppress(Exception):  # `run` meets the same fault, and reports it.
+                run_stage(job, "survey")
+
+        self._early_survey = threading.Thread(target=survey, name="survey", daemon=True)
+        self._early_survey.start()
 
     def run(self, cluster: "Cluster", stage_runner: StageRunner = run_stage) -> None:
         """Process the pending sessions. They overlap, so that one's serial stages leave no worker idle."""
@@ -136,6 +149,8 @@ class Batch:
             self.progress.advance(job, stage, 0)
             if stage == "survey":
                 cluster.check_paths(job.folder, job.session.sources)
+            if self._early_survey and rank == 0:
+                self._early_survey.join()
             stage_runner(job, stage)
 
         execute = partial(cluster.execute, priority=-rank, on_progress=partial(self.progress.advance, run.job))
