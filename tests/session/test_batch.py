@@ -47,7 +47,9 @@ def test_a_typed_folder_without_sessions_is_kept_to_fail(tmp_path):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_a_manifest_shares_defaults_that_a_session_can_override(tmp_path, encoding):
-    text = "Defaults:\r\n  calibration: rig.yaml\r\n  tags: {room: lab}\r\nsessions:\r\n - ../a\r\n - ..\\b\r\n - gone\r\n"
+    text = (
+        "Defaults:\r\n  calibration: rig.yaml\r\n  tags: {room: lab}\r\nsessions:\r\n - ../a\r\n - ..\\b\r\n - gone\r\n"
+    )
     make(tmp_path, pair("a") | pair("b") | {"b/session.yaml": "tags: {room: hall}"})
     make(tmp_path, {"lists/all.yaml": text.encode(encoding), "lists/rig.yaml": f"t_g: {T_G}"})
     entries = find_sessions(tmp_path / "lists/all.yaml")
