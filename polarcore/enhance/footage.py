@@ -111,6 +111,7 @@ def read_lens(
         clipped=clipped,
         outside=np.maximum(CLEAN - grid.depth, 0),
         on_glass=grid.on_glass,
+        parallax=parallax.astype(np.float32),
         delay=footage.borrowed[frames, 1 - clear] - footage.borrowed[frames, clear],
         nearness=(glasses_width(footage.outlines[frames]).mean(1) / optics.usual_width).astype(np.float32),
         skin=NOMINAL_T_B * (np.median(face[0], (0, 1)) if skin is None else skin) + np.float32(1e-4),

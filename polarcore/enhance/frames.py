@@ -107,29 +107,26 @@ def _enhance_lens(
     optics, grid = rig.optics, rig.optics.grids[lens]
     clear, glass = optics.clear_view(lens), grid.glass.view(np.uint8)
     reading = read_lens(footage, optics, lens, stretch, rig.parallax[lens], rig.skins[lens].mean)
-    frames = range(max(stretch.start, wanted.start), min(stretch.stop, wanted.stop))
-    own = range(frames.start - stretch.start, frames.stop - stretch.start)
+    own = range(max(wanted.start - stretch.start, 0), min(wanted.stop - stretch.start, len(stretch)))
+    rows = range(stretch[own.start] - wanted.start, stretch[own[-1]] + 1 - wanted.start)
     painters = [LensPainter(grid, curve, rim_mixture=settings.rim_mixture) for curve in optics.curves]
-    for frame, k, layers in zip(frames, own, recover(reading.clip, own, rig, lens, method, settings), strict=True):
-        row = frame - wanted.start
-        _record(
-            result,
-            (row, lens),
-            layers,
-            summarise(layers, reading.clip.composite[k], glass, rig.t_b[clear]) | _conditions(reading, k, glass),
-        )
+    centres = footage.outlines[stretch, :, lens].mean(2)
+    speeds = np.gradient(centres, axis=0) if len(stretch) > 1 else np.zeros_like(centres)
+    for row, k, layers in zip(rows, own, recover(reading.clip, own, rig, lens, method, settings), strict=True):
+        traces = summarise(layers, reading.clip.composite[k], glass, rig.t_b[clear]) | _conditions(reading, k, glass)
+        _record(result, (row, lens), layers, traces)
         eye = read_at(layers.eye, grid.on_glass)
         for view, painter in enumerate(painters):
             blocked = view != clear
             painter.paint(
                 result.patch[row, view],
-                cv2.transform(eye, rig.deliver[view] / reading.exposure[k] ** blocked),
-                footage.homography(grid, frame, view, lens),
+                cv2.transform(eye, rig.deliver[view] / (reading.exposure[k] if blocked else 1)),
+                footage.homography(grid, stretch[k], view, lens),
                 shift=rig.parallax[lens] * reading.clip.nearness[k] * (blocked and settings.eye_depth),
+                speed=speeds[k, view],
                 strength=float(result.traces["strength"][row, lens]),
             )
-    rows = slice(frames.start - wanted.start, frames.stop - wanted.start)
-    result.traces["seconds"][rows, lens] = (time.process_time() - began) / len(frames)
+    result.traces["seconds"][rows, lens] = (time.process_time() - began) / len(rows)
 
 
 def _conditions(reading: LensReading, frame: int, glass: np.ndarray) -> dict[str, float]:

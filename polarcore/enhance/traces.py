@@ -6,6 +6,8 @@ import numpy as np
 from polarcore.model.colour import LUMA
 from polarcore.model.layers import Layers
 
+VISIBLE = 0.1  # of the composite's edges: a fainter reflection may be just the eye's own leak
+
 
 def summarise(layers: Layers, composite: np.ndarray, glass: np.ndarray, t_b: np.ndarray) -> dict[str, float]:
     """The traces that come from a method's layers. `glass` is a uint8 mask."""
@@ -46,5 +48,6 @@ def residual_reflection(
     """
     left, before, glare = (cv2.Laplacian(cv2.pyrDown(grey), -1) for grey in (transmission, composite, warped))
     mask = cv2.erode(cv2.resize(glass, glare.shape[::-1]), np.ones((3, 3), np.uint8))
-    faint = (0.01 * cv2.mean(transmission, glass)[0]) ** 2 + 1e-12
-    return min(abs(cv2.mean(left * glare, mask)[0]) / (abs(cv2.mean(before * glare, mask)[0]) + faint), 1.0)
+    share = abs(cv2.mean(left * glare, mask)[0]) / (abs(cv2.mean(before * glare, mask)[0]) + 1e-12)
+    visible = cv2.mean(glare * glare, mask)[0] / (VISIBLE**2 * cv2.mean(before * before, mask)[0] + 1e-12)
+    return min(share, 1.0) * min(visible, 1.0)

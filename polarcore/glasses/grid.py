@@ -31,7 +31,7 @@ class LensGrid:
     def outward(self) -> np.ndarray:
         """The unit normal at each point of the edge."""
         along = np.roll(self.edge, -3, 0) - np.roll(self.edge, 3, 0)
-        normal = along[:, ::-1] * np.float32([1, -1]) / np.linalg.norm(along, axis=1, keepdims=True)
+        normal = along[:, ::-1] * np.array([1, -1], np.float32) / np.linalg.norm(along, axis=1, keepdims=True)
         return normal * np.sign((normal * (self.edge - self.edge.mean(0))).sum())
 
     def spokes(self, distances: np.ndarray) -> np.ndarray:
@@ -54,13 +54,17 @@ class LensGrid:
     def width(self) -> float:
         return float(np.ptp(self.outline[:, 0]))
 
-    def moved_to(self, depth: np.ndarray) -> np.ndarray:
-        """The positions (v, u, xy) of the pixels once each has moved, square to the edge, to its new `depth`."""
-        inward = np.stack(
+    @cached_property
+    def inward(self) -> np.ndarray:
+        """The unit vector (v, u, xy) along which depth grows."""
+        slope = np.stack(
             np.gradient(cv2.GaussianBlur(self.depth, (0, 0), 1, borderType=cv2.BORDER_REPLICATE))[::-1], -1
         )
-        inward /= np.linalg.norm(inward, axis=-1, keepdims=True) + 1e-6
-        return pixel_positions(self.shape) + (depth - self.depth)[..., None] * inward
+        return slope / (np.linalg.norm(slope, axis=-1, keepdims=True) + 1e-6)
+
+    def moved_to(self, depth: np.ndarray) -> np.ndarray:
+        """The positions (v, u, xy) of the pixels once each has moved, square to the edge, to its new `depth`."""
+        return pixel_positions(self.shape) + (depth - self.depth)[..., None] * self.inward
 
     @cached_property
     def on_glass(self) -> np.ndarray:

@@ -51,11 +51,11 @@ class Curve:
 
 
 @numba.njit(cache=True, inline="always")
-def interpolate(table: np.ndarray, position: float) -> float:
+def interpolate(table: np.ndarray, position: np.float32) -> np.float32:
     """Read a table that spans 0..1, for use inside other kernels. NaN reads as 0."""
     last = len(table) - 1
-    at = (min(position, np.float32(1)) if position > 0 else np.float32(0)) * np.float32(last)
-    below = np.uint32(min(np.int32(at), last - 1))
+    at = np.minimum(position if position > 0 else np.float32(0), np.float32(1)) * np.float32(last)
+    below = np.uint32(np.minimum(np.int32(at), last - 1))
     return table[below] + (at - np.float32(below)) * (table[below + np.uint32(1)] - table[below])
 
 

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from polarcore.errors import InputError
 from polarcore.session.load import _find_footage, _footage_problems, _given, _problems, _session_file
@@ -14,7 +15,7 @@ def salvage_session(path: Path, defaults: SessionFile | None) -> tuple[Session, 
     try:
         file = _session_file(path)
         folder = file.parent if file else path
-        values = {"name": folder.name, "file": file or folder} | _given(defaults or SessionFile())
+        values: dict[str, Any] = {"name": folder.name, "file": file or folder} | _given(defaults or SessionFile())
         for key, value in (read_yaml(file) if file else {}).items():
             with suppress(InputError):
                 values |= _given(validate({key: value}, SessionFile, values["file"], need_footage=False))

@@ -16,6 +16,7 @@ class LensClip:
     clipped: np.ndarray  # bool (2, frame, v, u): in the composite, and in the reflection
     outside: np.ndarray  # (v, u): pixels by which each lies outside the clean glass, 0 on it
     on_glass: np.ndarray  # (v, u, xy): where the nearest clean glass is
+    parallax: np.ndarray  # (xy): by how many pixels the face is shifted in the blocked view
     delay: np.ndarray  # (frame,): whole frames by which the reflection is later, where a dropped one was bridged
     nearness: np.ndarray  # (frame,): the lens's apparent size against its usual one
     skin: np.ndarray  # (3,): about what skin looks like through the lens

@@ -12,7 +12,7 @@ from polarcore.model.stacks import blurred
 EDGE_MARGIN = 4.0  # times the eye's usual edge energy that a blink or a glance may reach
 FAINT_EDGE = 0.07
 CODEC_SHARE = 0.05  # of the reflection's edge energy, which even a perfect mapping leaves
-NEGATIVE = 0.1  # how far below black noise may go
+NEGATIVE = 0.04  # how far below black noise may go
 DAZZLING = 18.0  # glare under which the scale's small errors outweigh the eye
 STRICTNESS = 30.0
 

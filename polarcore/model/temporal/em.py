@@ -18,7 +18,7 @@ from polarcore.model.temporal.mirror import Mirror
 from polarcore.model.temporal.settings import TemporalSettings
 
 USUAL_NOISE = 2e-4  # variance for each unit of light that an 8-bit codec leaves even in clean footage
-MOST_LEAK = 0.03
+MOST_LEAK = 0.02  # filters leak 1 to 3%, and under glare the footage cannot say how much
 LEARNING = (
     (COARSE,) * 8,
     (COARSE, COARSE, COARSE, FINE),
@@ -53,21 +53,20 @@ def learn_lens(clip: LensClip) -> LensModel:
 
 def fit_mirror(clip: LensClip, model: LensModel, settings: TemporalSettings) -> Mirror:
     """Each frame's warp and scale, refined in turn with a rough eye."""
-    mirror = Mirror(clip, model.noise, model.edges)
-    mirror.checked = settings.check_mapping
+    mirror = Mirror(clip, model.noise, model.edges, settings)
     shape = model.shape if settings.lens_shape else np.average(model.shape, (0, 1), model.certainty)
     usual = model.scale if settings.pooled_scale else scale.NEUTRAL
     mirror.weights[:] = usual
     mirror.fields[:] = mirror.expected(shape)
     for round in range(settings.iterations):
         if round:
-            mirror.update_eye(temporal=settings.eye_prior)
+            mirror.update_eye()
         for side in (COARSE, FINE) if round else (COARSE,) * 3:
             evidence = mirror.compare(side)
             mirror.fit_lag(evidence, shape)
             mirror.fields = warp.fit_frames(evidence, mirror.expected(shape))
-        if round or not settings.pooled_scale:
-            mirror.weights = mirror.fit_scale(usual, pooled=settings.pooled_scale)
+        if round:
+            mirror.weights = mirror.fit_scale(usual)
     mirror.unsmoothed = warp.measure_shift(evidence, mirror.fields)
     return mirror
 
@@ -80,6 +79,4 @@ def recover_eyes(
     parts = separate.subtract_reflection(mirror, model, leak=model.leak * settings.leak)
     eye, variance = fuse(parts.seen, mirror.flow if settings.eye_prior else None, spatial=settings.spatial_fill)
     for frame in wanted:
-        yield separate.frame_layers(
-            parts, frame, eye[frame], variance[frame], t_b=t_b, skin=skin, iterations=settings.iterations
-        )
+        yield separate.frame_layers(parts, frame, eye[frame], variance[frame], t_b=t_b, skin=skin)

@@ -19,7 +19,9 @@ from polarcore.model.temporal.matching import (
     match_cells,
     smooth_basis,
 )
+from polarcore.model.temporal.settings import TemporalSettings
 
+DEFAULTS = TemporalSettings()
 BLACK = 0.04  # light, in units of the skin's, whose noise even a black pixel has
 MATCH_NOISE = 1.6  # times a pixel's noise that matching allows for: the codec's errors survive a blur
 FACE_BENDS, FACE_MODES = ((0.4, 20.0), (0.08, 2.5)), 16
@@ -33,8 +35,10 @@ class Mirror:
     Light is counted in units of the skin's brightness, and distance in cells.
     """
 
-    def __init__(self, clip: LensClip, noise: float, edges: np.ndarray | None = None) -> None:
-        self.clip, self.unit = clip, float(clip.skin @ LUMA)
+    def __init__(
+        self, clip: LensClip, noise: float, edges: np.ndarray | None = None, settings: TemporalSettings = DEFAULTS
+    ) -> None:
+        self.clip, self.edges, self.settings, self.unit = clip, edges, settings, float(clip.skin @ LUMA)
         self.cells = cell_shape(clip.outside.shape)
         self.sizes = {side: (self.cells[0] * side, self.cells[1] * side) for side in (FINE, COARSE)}
         self._hidden = [resized(clipped | (clip.outside > 0), self.sizes[FINE]) > 0.3 for clipped in clip.clipped]
@@ -51,7 +55,7 @@ class Mirror:
         self.weights = np.tile(scale.NEUTRAL, (frames, 1))
         self.eye = np.zeros_like(self._whole[0])
         self.flow = np.zeros_like(self.fields)
-        self.lag, self.edges, self.checked = 0.0, edges, True
+        self.lag = 0.0  # frames by which the blocked view's shutter is later
         self.unsmoothed = np.zeros((frames, 2), np.float32)  # what each frame alone would add to its field
 
     def _small_pictures(self, mix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -91,23 +95,22 @@ class Mirror:
         return np.stack([np.interp(np.arange(len(self.slide)), shot, axis) for axis in speed.T], -1)
 
     def fit_lag(self, evidence: Evidence, shape: np.ndarray) -> None:
+        """Put down to the shutters whatever part of the displacement follows the reflection's speed."""
         self.lag = warp.fit_lag(
             evidence.beyond(self.expected(shape) - self.slid(self.lag) + self.slid(0)), self._speed()
         )
 
-    def fit_scale(self, prior: np.ndarray, mix: np.ndarray | None = None, *, pooled: bool = True) -> np.ndarray:
+    def fit_scale(self, prior: np.ndarray, mix: np.ndarray | None = None) -> np.ndarray:
         """The scale's weights (frame, term), for brightness or for another `mix` of the channels."""
-        stacks = (
-            [self.composite[FINE], self.reflection[FINE]] if mix is None else self._masked(*self._small_pictures(mix))
-        )
-        pair = stacks[0], displaced(stacks[1], self.fields)
-        noise = MATCH_NOISE * self.noise
-        changes = (
-            scale.measure_changes(*(resized(stack, self.sizes[COARSE]) for stack in pair), self.eye, self.flow, noise)
-            if pooled
-            else []
-        )
-        return scale.fit_scale(scale.measure_cells(*pair, self.cells), changes, noise, self.slide, prior, pooled=pooled)
+        if mix is None:
+            composite, reflection = self.composite[FINE], self.reflection[FINE]
+        else:
+            composite, reflection = self._masked(*self._small_pictures(mix))
+        warped, noise, pooled = displaced(reflection, self.fields), MATCH_NOISE * self.noise, self.settings.pooled_scale
+        small = [resized(stack, self.sizes[COARSE]) for stack in (composite, warped)]
+        changes = scale.measure_changes(small[0], small[1], self.eye, self.flow, noise) if pooled else []
+        moments = scale.measure_cells(composite, warped, self.cells)
+        return scale.fit_scale(moments, changes, noise, self.slide, prior, pooled=pooled)
 
     def _glare(self) -> np.ndarray:
         return displaced(self._whole[1], self.fields) * self.scales(self.sizes[COARSE])
@@ -118,12 +121,12 @@ class Mirror:
     def agreement(self, glare: np.ndarray | None = None) -> np.ndarray:
         """How far the current mapping can be trusted at each place, from 0 to 1."""
         glare = self._glare() if glare is None else glare
-        if not self.checked:
+        if not self.settings.check_mapping:
             return np.ones_like(glare)
         usual = self.usual_edges() if self.edges is None else self.edges
         return doubt.agreement(self._whole[0] - glare, glare, usual, np.isfinite(self.composite[COARSE]))
 
-    def update_eye(self, *, temporal: bool = True) -> None:
+    def update_eye(self) -> None:
         """Recover a small grey eye with the current mapping, and follow its movement."""
         size = self.sizes[COARSE]
         glare = self._glare()
@@ -132,6 +135,7 @@ class Mirror:
         eye = fill_holes((self._whole[0] - glare)[:, None], trust * self._on_glass)
         # The rim hides nothing that is wanted, so it is no hole.
         trust = fill_holes(trust[:, None], np.broadcast_to(self._on_glass, trust.shape).copy())[:, 0]
+        temporal = self.settings.eye_prior
         if temporal:
             seen = np.where(unseen, np.nan, blurred(eye[:, 0], FLOW_BLUR))
             self.flow = follow(

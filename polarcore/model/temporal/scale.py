@@ -64,7 +64,7 @@ def _measure_cells(composite: np.ndarray, warped: np.ndarray, rows: int, columns
 
 def scale_terms(cells: tuple[int, ...], moved: np.ndarray | float = 0) -> np.ndarray:
     """The pattern's terms (..., cell, term) over a lens that spans -1..1 across, at each cell's centre plus `moved`."""
-    place = (pixel_positions(cells).reshape(-1, 2) + moved - (np.float32(cells[::-1]) - 1) / 2) / np.float32(
+    place = (pixel_positions(cells).reshape(-1, 2) + moved - (np.array(cells[::-1], np.float32) - 1) / 2) / np.float32(
         cells[1] / 2
     )
     x, y = ([1, axis, axis * axis, axis * axis * axis] for axis in np.moveaxis(place, -1, 0))

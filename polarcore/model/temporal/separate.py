@@ -25,8 +25,11 @@ CLIPPED = 1e4  # a distance from observed glass that stands for a clipped pixel
 CEILING = 1.03  # the composite bounds the eye from above, give or take noise
 SURE = 0.1  # error, against the skin's brightness, at which confidence is one half
 LOST = 0.05  # variance from which the skin prior takes over. It is far narrower than an eye, so it must not before
-SOFT_BLACK = 0.5
-SHADE, SHADE_BLUR = 0.05, 2.0
+SOFT_BLACK = 0.4  # share of the variance by which black is softened
+SHADE, SHADE_BLUR = 0.05, 2.0  # the brightness below which colour fades, and the reach of its bleeding in pixels
+FAINT_GLARE, FAINT_NOISE = 0.04, 0.004  # levels at which a frame's own detail is half as welcome
+KEPT = (0.6, 0.9, 0.9)  # how much of it is kept at best, in brightness and in colour
+NOISE_FACTOR = 4.0  # from the median square of resampled detail to a pixel's variance
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,7 @@ class Separation:
     to_rgb: np.ndarray  # from the observation's channels to linear light
     scales: np.ndarray  # (frame, row, column, 3)
     unobserved: np.ndarray
+    noise: float  # variance of a pixel as bright as skin
 
 
 def _opponent_colours(skin: np.ndarray) -> np.ndarray:
@@ -56,6 +60,7 @@ def subtract_reflection(mirror: Mirror, model: LensModel, *, leak: float) -> Sep
     eye, glare = np.empty((2, frames, 3, *shape), np.float32)
     noise, trust = np.empty((2, frames, *shape), np.float32)
     unobserved = np.empty((frames, *shape), bool)
+    guess = resized(mirror.eye, shape)
     for t in range(frames):
         where = read_at(sampling_map(mirror.fields[t], shape), clip.on_glass)
         mapped = read_at(clip.reflection[t], where, cv2.INTER_CUBIC) * cv2.resize(scales[t], shape[::-1])
@@ -64,13 +69,14 @@ def subtract_reflection(mirror: Mirror, model: LensModel, *, leak: float) -> Sep
         unobserved[t] = beyond > 0.5
         beyond[clip.clipped[0, t]] = CLIPPED
         composite, mapped = cv2.transform(clip.composite[t], colours), cv2.transform(mapped, colours)
-        _subtract(composite, mapped, beyond, 1 / (1 - leak), eye[t], glare[t], noise[t], trust[t])
+        mapped[..., 0] -= leak * read_at(guess[t], where - clip.parallax)
+        _subtract(composite, mapped, beyond, eye[t], glare[t], noise[t], trust[t])
     noise *= model.noise / mirror.unit * np.where(clip.outside > 0, np.float32(REPEATED), np.float32(1))
     trust *= resized(mirror.agreement(), shape)
-    guess = resized(mirror.eye, shape)
     eye[:, 0] = guess + trust * (eye[:, 0] - guess)
     eye[:, 1:] = fill_holes(eye[:, 1:], trust)
-    return Separation(mirror, Observation(eye, glare, noise, trust), np.linalg.inv(colours), scales, unobserved)
+    seen = Observation(eye, glare, noise, trust)
+    return Separation(mirror, seen, np.linalg.inv(colours), scales, unobserved, model.noise / mirror.unit)
 
 
 @numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
@@ -78,7 +84,6 @@ def _subtract(
     composite: np.ndarray,
     mapped: np.ndarray,
     beyond: np.ndarray,
-    gain: float,
     eye: np.ndarray,
     glare: np.ndarray,
     light: np.ndarray,
@@ -89,7 +94,7 @@ def _subtract(
         for x in range(beyond.shape[1]):
             for channel in range(3):
                 glare[channel, y, x] = mapped[y, x, channel]
-                eye[channel, y, x] = gain * (composite[y, x, channel] - mapped[y, x, channel])
+                eye[channel, y, x] = composite[y, x, channel] - mapped[y, x, channel]
             bright, reflected = composite[y, x, 0], mapped[y, x, 0]
             light[y, x] = max(bright + reflected, 0) + BLACK
             # A guess at the reflection can only be far out where the reflection is strong.
@@ -104,43 +109,53 @@ def _shade_colour(fused: np.ndarray) -> None:
     fused[1:] *= np.minimum((lit + SHADE) / (cv2.GaussianBlur(lit, (0, 0), SHADE_BLUR) + SHADE), 1)
 
 
+def _keep_clear_detail(fused: np.ndarray, parts: Separation, frame: int) -> None:
+    """Where there was next to no glare or noise, the frame itself is sharper than any fusion, above all in colour."""
+    seen = parts.seen
+    glare = cv2.blur(np.abs(seen.glare[frame, 0]), (7, 7))
+    clear = seen.trust[frame] / (1 + (parts.noise / FAINT_NOISE) ** 2 + np.square(glare / FAINT_GLARE))
+    fused += np.multiply.outer(np.array(KEPT, np.float32), clear) * (seen.eye[frame] - fused)
+
+
 def frame_layers(
-    parts: Separation,
-    frame: int,
-    fused: np.ndarray,
-    variance: np.ndarray,
-    *,
-    t_b: np.ndarray,
-    skin: SkinPrior,
-    iterations: int,
+    parts: Separation, frame: int, fused: np.ndarray, variance: np.ndarray, *, t_b: np.ndarray, skin: SkinPrior
 ) -> Layers:
     """Finish one frame from its `fused` transmission layer (channel, v, u), with the M-step."""
     mirror, shape = parts.mirror, fused.shape[1:]
-    composite = mirror.clip.composite[frame]
+    composite, variance = mirror.clip.composite[frame], cv2.resize(variance, shape[::-1])
     _shade_colour(fused)
-    transmission = cv2.transform(cv2.merge(list(fused)), parts.to_rgb)
-    transmission = cv2.min(transmission, composite * CEILING + 0.02 * mirror.unit)
-    variance = cv2.resize(variance, shape[::-1])
-    # Light is never negative, so an uncertain value near black is more likely a little above it.
-    transmission = (transmission + np.sqrt(transmission**2 + (SOFT_BLACK * mirror.unit**2 * variance)[..., None])) / 2
-    glare = cv2.transform(cv2.merge(list(parts.seen.glare[frame])), parts.to_rgb)
-    measured = ((parts.seen.trust[frame] > 0.9) & ~parts.unobserved[frame] & (mirror.clip.outside == 0)).view(np.uint8)
-    left_over = composite - transmission - glare
-    excess = np.divide(
-        cv2.mean(left_over * glare, measured)[:3], np.add(cv2.mean(glare * glare, measured)[:3], 1e-3 * mirror.unit**2)
+    _keep_clear_detail(fused, parts, frame)
+    transmission, glare = (
+        cv2.transform(cv2.merge(list(part)), parts.to_rgb) for part in (fused, parts.seen.glare[frame])
     )
-    pixels_per_cell = np.divide(shape, mirror.cells)[::-1]
+    transmission = cv2.min(transmission, composite * CEILING + 0.02 * mirror.unit)
+    # Light is never negative, so an uncertain value near black is more likely a little above it.
+    softness = cv2.merge([SOFT_BLACK * mirror.unit**2 * variance] * 3)
+    transmission = (transmission + cv2.sqrt(transmission * transmission + softness)) / 2
+    glass = mirror.clip.outside == 0
+    # With the trust that the mapping has earned left aside, a frame in which it fails shows in the traces.
+    measured = (glass & ~parts.unobserved[frame] & ~mirror.clip.clipped[0, frame]).view(np.uint8)
+    residual, excess = _misfit(composite - transmission - glare, glare, measured, mirror.unit)
+    pixels_per_cell = np.divide(shape, mirror.cells)[::-1].astype(np.float32)
     return Layers(
         eye=m_step(transmission, mirror.unit**2 * variance**2 / (variance + LOST), t_b=t_b, skin=skin),
         warped=glare,
         scale=parts.scales[frame],
-        disparity=mirror.fields[frame] * pixels_per_cell.astype(np.float32),
-        unobserved=parts.unobserved[frame] & (mirror.clip.outside == 0),
+        disparity=mirror.fields[frame] * pixels_per_cell,
+        unobserved=parts.unobserved[frame] & glass,
         confidence=SURE**2 / (SURE**2 + variance),
-        iterations=iterations,
-        residual=float(np.sqrt(np.mean(cv2.mean(left_over * left_over, measured)[:3]))),
+        iterations=mirror.settings.iterations,
+        residual=residual,
         unsmoothed=(1 + excess, mirror.unsmoothed[frame] * pixels_per_cell),
     )
+
+
+def _misfit(left_over: np.ndarray, glare: np.ndarray, mask: np.ndarray, unit: float) -> tuple[float, np.ndarray]:
+    """The RMS of what the layers leave unexplained, and the share of each channel's glare that would explain most."""
+    squared, along, size = (
+        np.array(cv2.mean(a * b, mask)[:3]) for a, b in ((left_over,) * 2, (left_over, glare), (glare,) * 2)
+    )
+    return float(np.sqrt(squared.mean())), along / (size + 1e-3 * unit**2)
 
 
 def measure_noise(clip: LensClip) -> float:
@@ -149,6 +164,3 @@ def measure_noise(clip: LensClip) -> float:
     fine = (grey[:, 1:, 1:] - grey[:, :-1, 1:] - grey[:, 1:, :-1] + grey[:, :-1, :-1]) / 2
     ratio = fine**2 / (grey[:, 1:, 1:] + BLACK * float(clip.skin @ LUMA))
     return NOISE_FACTOR * float(np.median(ratio[:, clip.outside[1:, 1:] == 0]))
-
-
-NOISE_FACTOR = 10.0

@@ -124,7 +124,7 @@ def _box(picture: np.ndarray) -> np.ndarray:
 
 
 @numba.njit(cache=True, inline="always")
-def _cubic(a: float, b: float, c: float, d: float, at: float) -> float:
+def _cubic(a: np.float32, b: np.float32, c: np.float32, d: np.float32, at: np.float32) -> np.float32:
     half = np.float32(0.5)
     return b + half * at * (
         c - a + at * (a + a - np.float32(5) * b + np.float32(4) * c - d + at * (np.float32(3) * (b - c) + d - a))
@@ -133,7 +133,7 @@ def _cubic(a: float, b: float, c: float, d: float, at: float) -> float:
 
 @numba.njit(cache=True, fastmath=True)
 def _carry(
-    mean: np.ndarray, doubt: np.ndarray, flow: np.ndarray, sign: float, moved: np.ndarray, moved_doubt: np.ndarray
+    mean: np.ndarray, doubt: np.ndarray, flow: np.ndarray, sign: np.float32, moved: np.ndarray, moved_doubt: np.ndarray
 ) -> None:
     """Move the picture along the flow. Catmull-Rom, because bilinear steps would add up to a blur."""
     channels, rows, columns = mean.shape

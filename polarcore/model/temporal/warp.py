@@ -7,11 +7,11 @@ from polarcore.model.temporal.matching import Evidence, smooth_basis, solve_fiel
 
 # Each pair is the size of a bend and the distance over which it varies, in cells.
 LENS_BENDS = ((1.0, 14.0), (0.25, 4.0), (0.06, 1.5))
-FRAME_BENDS = ((0.3, 30.0), (0.1, 6.0), (0.04, 2.5))
+FRAME_BENDS = ((0.45, 30.0), (0.2, 6.0), (0.07, 2.5))
 SHIFT = ((1.0, 1e4),)
 LENS_MODES, FRAME_MODES = 90, 20
 POOLED_FRAMES = 12  # a clip counts as no more frames than this, because its frames repeat each other's errors
-SHARED_FRAMES = 0.7  # deviation of the window over which frames share their evidence
+SHARED_FRAMES = 1.0  # deviation of the window over which frames share their evidence
 LAG_PRECISION = 30.0
 SEARCHED_FRAMES = 16
 FARTHEST = (0.4, 0.15)  # shift searched, as a share of the width and of the height

@@ -1,0 +1,46 @@
+import numpy as np
+import rigs
+from ruamel.yaml import YAML
+
+from polarcore.simulate.score import score
+from polarcore.stages import enhance, estimate
+from polarcore.stages.layers import frame_layers
+from polarcore.stages.pipeline import STAGES, open_job, run_stages
+from polarcore.store import layout
+
+
+def processed(session, out, last="export", **options):
+    job = open_job(session, out, **options)
+    run_stages(job, STAGES[: STAGES.index(last) + 1])
+    return job
+
+
+def test_a_capture_without_glare_is_not_harmed(tmp_path):
+    session = rigs.session(glare=0)
+    jobs = [processed(session, tmp_path, method=method) for method in ("temporal", "reversal")]
+    ours, reversal = (score(session, job.folder / job.label) for job in jobs)
+    assert ours["eye"] >= reversal["eye"] > 25
+
+
+def test_the_stored_layers_add_up_to_the_composite(tmp_path):
+    store = processed(rigs.session(), tmp_path, "enhance").store
+    layers, t_b = frame_layers(store, "temporal", 10, 0), np.array(store.attrs(layout.result("temporal"))["t_b"][0])
+    sure = (layers["confidence"] > 0.8) & ~layers["unobserved"]
+    glare = (layers["composite"] - layers["eye"] @ t_b.T)[sure]
+    assert sure.sum() > 500
+    assert np.median(np.abs(glare - (layers["scale"] * layers["warped"])[sure])) < 0.15 * glare.mean()
+
+
+def test_a_correction_redoes_only_the_blocks_near_it(tmp_path, monkeypatch):
+    monkeypatch.setattr(enhance, "BLOCK_FRAMES", layout.BLOCK)
+    monkeypatch.setattr(estimate, "STRETCHES", 1)
+    session = rigs.session_copy(tmp_path / "long", frames=150)
+    assert processed(session, tmp_path / "out", "enhance").blocks_run["enhance"] == 3
+    keys = YAML(typ="safe").load(session / "session.yaml")
+    drawn = rigs.truth(frames=150)["outlines"][5, 0] + [1.0, 0]
+    YAML().dump(
+        keys | {"corrections": [{"view": "left", "frame": 5, "lenses": drawn.tolist()}]}, session / "session.yaml"
+    )
+    again = processed(session, tmp_path / "out", "enhance").blocks_run
+    assert again["track"] == 1 and again["ingest"] == 0
+    assert 1 <= again["enhance"] < 3
