@@ -3,7 +3,7 @@ import rigs
 from ruamel.yaml import YAML
 
 from polarcore.simulate.score import score
-from polarcore.stages import enhance, estimate
+from polarcore.stages import enhance, estimate, track
 from polarcore.stages.layers import frame_layers
 from polarcore.stages.pipeline import STAGES, open_job, run_stages
 from polarcore.store import layout
@@ -34,13 +34,14 @@ def test_the_stored_layers_add_up_to_the_composite(tmp_path):
 def test_a_correction_redoes_only_the_blocks_near_it(tmp_path, monkeypatch):
     monkeypatch.setattr(enhance, "BLOCK_FRAMES", layout.BLOCK)
     monkeypatch.setattr(estimate, "STRETCHES", 1)
-    session = rigs.session_copy(tmp_path / "long", frames=150)
-    assert processed(session, tmp_path / "out", "enhance").blocks_run["enhance"] == 3
+    monkeypatch.setattr(track, "BLOCK_FRAMES", layout.BLOCK)
+    session = rigs.session_copy(tmp_path / "long", frames=280)
+    assert processed(session, tmp_path / "out", "enhance").blocks_run["enhance"] == 5
     keys = YAML(typ="safe").load(session / "session.yaml")
-    drawn = rigs.truth(frames=150)["outlines"][5, 0] + [1.0, 0]
+    drawn = rigs.truth(frames=280)["outlines"][5, 0] + [1.0, 0]
     YAML().dump(
         keys | {"corrections": [{"view": "left", "frame": 5, "lenses": drawn.tolist()}]}, session / "session.yaml"
     )
     again = processed(session, tmp_path / "out", "enhance").blocks_run
     assert again["track"] == 1 and again["ingest"] == 0
-    assert 1 <= again["enhance"] < 3
+    assert 1 <= again["enhance"] <= 2

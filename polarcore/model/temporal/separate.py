@@ -27,8 +27,8 @@ SURE = 0.1  # error, against the skin's brightness, at which confidence is one h
 LOST = 0.05  # variance from which the skin prior takes over. It is far narrower than an eye, so it must not before
 SOFT_BLACK = 0.4  # share of the variance by which black is softened
 SHADE, SHADE_BLUR = 0.05, 2.0  # the brightness below which colour fades, and the reach of its bleeding in pixels
-FAINT_GLARE, FAINT_NOISE = 0.04, 0.004  # levels at which a frame's own detail is half as welcome
-KEPT = (0.6, 0.9, 0.9)  # how much of it is kept at best, in brightness and in colour
+FAINT_GLARE = 0.035  # against the skin's brightness
+KEPT = (0.5, 1.0, 1.0)  # how much of a clear composite is kept, in brightness and in colour
 NOISE_FACTOR = 4.0  # from the median square of resampled detail to a pixel's variance
 
 
@@ -41,7 +41,6 @@ class Separation:
     to_rgb: np.ndarray  # from the observation's channels to linear light
     scales: np.ndarray  # (frame, row, column, 3)
     unobserved: np.ndarray
-    noise: float  # variance of a pixel as bright as skin
 
 
 def _opponent_colours(skin: np.ndarray) -> np.ndarray:
@@ -76,7 +75,7 @@ def subtract_reflection(mirror: Mirror, model: LensModel, *, leak: float) -> Sep
     eye[:, 0] = guess + trust * (eye[:, 0] - guess)
     eye[:, 1:] = fill_holes(eye[:, 1:], trust)
     seen = Observation(eye, glare, noise, trust)
-    return Separation(mirror, seen, np.linalg.inv(colours), scales, unobserved, model.noise / mirror.unit)
+    return Separation(mirror, seen, np.linalg.inv(colours), scales, unobserved)
 
 
 @numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
@@ -109,12 +108,13 @@ def _shade_colour(fused: np.ndarray) -> None:
     fused[1:] *= np.minimum((lit + SHADE) / (cv2.GaussianBlur(lit, (0, 0), SHADE_BLUR) + SHADE), 1)
 
 
-def _keep_clear_detail(fused: np.ndarray, parts: Separation, frame: int) -> None:
-    """Where there was next to no glare or noise, the frame itself is sharper than any fusion, above all in colour."""
-    seen = parts.seen
-    glare = cv2.blur(np.abs(seen.glare[frame, 0]), (7, 7))
-    clear = seen.trust[frame] / (1 + (parts.noise / FAINT_NOISE) ** 2 + np.square(glare / FAINT_GLARE))
-    fused += np.multiply.outer(np.array(KEPT, np.float32), clear) * (seen.eye[frame] - fused)
+def _keep_clear_detail(fused: np.ndarray, seen: Observation, frame: int) -> np.ndarray:
+    """With next to no glare, the composite is sharper than any fusion. Returns how clear each pixel is, 0 to 1."""
+    glare = cv2.blur(np.abs(seen.glare[frame, 0]), (15, 15)) / FAINT_GLARE
+    clear = seen.trust[frame] / (1 + np.square(glare * glare))
+    composite = seen.eye[frame] + clear * seen.glare[frame]
+    fused += np.multiply.outer(np.array(KEPT, np.float32), clear) * (composite - fused)
+    return clear
 
 
 def frame_layers(
@@ -124,7 +124,7 @@ def frame_layers(
     mirror, shape = parts.mirror, fused.shape[1:]
     composite, variance = mirror.clip.composite[frame], cv2.resize(variance, shape[::-1])
     _shade_colour(fused)
-    _keep_clear_detail(fused, parts, frame)
+    variance *= 1 - _keep_clear_detail(fused, parts.seen, frame)
     transmission, glare = (
         cv2.transform(cv2.merge(list(part)), parts.to_rgb) for part in (fused, parts.seen.glare[frame])
     )
