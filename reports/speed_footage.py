@@ -20,10 +20,11 @@ SEED = 8128
 """Used nowhere else, so nothing was tuned to this face, room or pair of glasses."""
 
 
-def session(folder: Path, height: int, seconds: int) -> Path:
+def session(folder: Path, height: int, seconds: int, noise: int = 1) -> Path:
     """Two videos and nothing else: the rendered clip, played forwards and backwards for as long as is needed."""
-    scene = Scene(seed=SEED, width=height * 16 // 9, height=height, frames=RENDERED_FRAMES)
-    rendered, made = folder / f"rendered-{height}p", folder / f"{height}p-{seconds}s"
+    scene = Scene(seed=SEED, width=height * 16 // 9, height=height, frames=RENDERED_FRAMES, noise=noise)
+    kind = f"{height}p" + "-grainy" * (noise > 1)
+    rendered, made = folder / f"rendered-{kind}", folder / f"{kind}-{seconds}s"
     if not holds_scene(rendered, scene):
         write_session(scene, rendered)
     for name in ("left.mp4", "right.mp4"):

@@ -1,7 +1,9 @@
 """The command line. Commands import the library inside their functions, so that `--help` is quick."""
 
+import atexit
 import os
 import sys
+from contextlib import suppress
 from typing import Annotated
 
 import typer
@@ -45,9 +47,22 @@ def _root(
 def main() -> None:
     """Run a command, showing what the user can put right as a message and not as a traceback."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Our matrices are small, and its idle threads spin.
+    code = 1
+    atexit.register(lambda: _leave(code))  # Registered first, so it runs after every library's own handler.
     try:
         app()
+    except SystemExit as end:
+        code = end.code if isinstance(end.code, int) else int(end.code is not None)
+        raise
     except PolarcoreError as error:
         sys.exit(f"Error: {error}")
     except OSError as error:
         sys.exit(f"Error: {error.filename}: {error.strerror}" if error.filename else f"Error: {error}")
+
+
+def _leave(code: int) -> None:
+    """Skip the interpreter's teardown, which aborts if it catches Prefect's server thread in native code."""
+    for stream in (sys.stdout, sys.stderr):
+        with suppress(OSError, ValueError):
+            stream.flush()
+    os._exit(code)

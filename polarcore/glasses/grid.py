@@ -73,7 +73,24 @@ class LensGrid:
 
     def homography(self, outline: np.ndarray) -> np.ndarray:
         """The map from this grid to a picture in which the lens has `outline`."""
-        return cv2.findHomography(self.outline, outline.astype(np.float64))[0]
+        # Linear least squares. Both outlines are centred, and a lens is too small for perspective to bias it.
+        source, to_source = self._centred
+        centre = outline.mean(0, dtype=float)
+        target = outline - centre
+        rows = np.zeros((2, len(source), 8))
+        rows[0, :, :3] = rows[1, :, 3:6] = source
+        rows[:, :, 6:] = -target.T[..., None] * source[:, :2]
+        rows = rows.reshape(-1, 8)
+        mapping = np.append(np.linalg.solve(rows.T @ rows, rows.T @ target.T.ravel()), 1).reshape(3, 3)
+        mapping[:2] += centre[:, None] * mapping[2]
+        return mapping @ to_source
+
+    @cached_property
+    def _centred(self) -> tuple[np.ndarray, np.ndarray]:
+        """The outline as homogeneous points about its centre, in lens widths, and the map that takes it there."""
+        x, y = self.outline.mean(0)
+        mapping = np.array([[1, 0, -x], [0, 1, -y], [0, 0, self.width]]) / self.width
+        return np.column_stack([self.outline, np.ones(len(self.outline))]) @ mapping.T, mapping
 
 
 def fit_grids(outlines: np.ndarray) -> tuple[LensGrid, LensGrid]:

@@ -16,8 +16,8 @@ from polarcore.store.store import Store
 
 VERSION = 1
 
-BLOCK_FRAMES = 4 * layout.BLOCK
-HALO = 24  # frames on each side of a block that the temporal method also reads
+BLOCK_FRAMES = 2 * layout.BLOCK
+HALO = 20  # frames on each side of a block that the temporal method also reads
 
 
 def run(job: Job) -> None:

@@ -150,7 +150,7 @@ class Store:
             chunks=(variable.chunk, *(max(size, 1) for size in shape[1:])),
             dtype=dtype,
             fill_value=np.nan if dtype.kind == "f" else 0,
-            compressors=BloscCodec(cname="zstd", clevel=1, shuffle="shuffle"),
+            compressors=BloscCodec(cname="lz4", clevel=5, shuffle="shuffle"),
             chunk_key_encoding={"name": "default", "separator": "."},
             dimension_names=layout.dimensions(group, name),
             attributes={"units": variable.units, "long_name": variable.description},

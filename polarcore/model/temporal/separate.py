@@ -88,18 +88,28 @@ def _subtract(
     light: np.ndarray,
     trust: np.ndarray,
 ) -> None:
-    typical = 0.5 * mapped[:, :, 0].mean()
-    for y in range(beyond.shape[0]):
-        for x in range(beyond.shape[1]):
-            for channel in range(3):
-                glare[channel, y, x] = mapped[y, x, channel]
-                eye[channel, y, x] = composite[y, x, channel] - mapped[y, x, channel]
-            bright, reflected = composite[y, x, 0], mapped[y, x, 0]
-            light[y, x] = max(bright + reflected, 0) + BLACK
-            # A guess at the reflection can only be far out where the reflection is strong.
-            at_stake = reflected**2 + max(bright - 1, 0) ** 2 + typical**2
-            distance = beyond[y, x]
-            trust[y, x] = 1 / (1 + (STRAY * min(distance, 6)) ** 2 * at_stake + max(distance - 20, 0))
+    count = beyond.size
+    both, other, distance, light, trust = (
+        composite.ravel(),
+        mapped.ravel(),
+        beyond.ravel(),
+        light.ravel(),
+        trust.ravel(),
+    )
+    for channel in range(3):
+        left, mirrored = eye[channel].ravel(), glare[channel].ravel()
+        for i in range(count):
+            mirrored[i] = other[3 * i + channel]
+            left[i] = both[3 * i + channel] - other[3 * i + channel]
+    left, mirrored, zero, one = eye[0].ravel(), glare[0].ravel(), np.float32(0), np.float32(1)
+    typical = np.float32(0.5 * mirrored.mean())
+    for i in range(count):
+        bright = left[i] + mirrored[i]
+        light[i] = max(bright + mirrored[i], zero) + np.float32(BLACK)
+        # A guess at the reflection can only be far out where the reflection is strong.
+        at_stake = mirrored[i] ** 2 + max(bright - one, zero) ** 2 + typical**2
+        strayed = np.float32(STRAY) * min(distance[i], np.float32(6))
+        trust[i] = one / (one + strayed**2 * at_stake + max(distance[i] - np.float32(20), zero))
 
 
 def _shade_colour(fused: np.ndarray) -> None:
