@@ -4,12 +4,12 @@ import cv2
 import numpy as np
 import pytest
 from PIL import ExifTags, Image
-from polarcore.flows.cli import app
 from typer.testing import CliRunner
 
 from polarcore.calibrate.chart import find_chart, reference_codes
 from polarcore.calibrate.fit import fit_camera
 from polarcore.errors import InputError, PolarcoreError
+from polarcore.flows.cli import app
 from polarcore.media.writer import VideoWriter
 from polarcore.model.colour import Curve
 from polarcore.session.calibration import Calibration

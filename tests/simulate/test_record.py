@@ -5,10 +5,10 @@ import av
 import numpy as np
 import pytest
 import rigs
-from polarcore.flows.cli import app
 from typer.testing import CliRunner
 
 from polarcore.errors import InputError, PolarcoreError
+from polarcore.flows.cli import app
 from polarcore.media.pixels import to_rgb8
 from polarcore.media.view import open_view
 from polarcore.session.load import load_session

@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 import rigs
 from PIL import Image
-from polarcore.flows.cli import app
 from typer.testing import CliRunner
 
 from polarcore.errors import InputError
+from polarcore.flows.cli import app
 from polarcore.simulate.demo import PANEL, write_before_and_after
 from polarcore.simulate.encode import lossless_video
 from polarcore.simulate.score import score

@@ -8,9 +8,9 @@ import cv2
 import numpy as np
 import pytest
 import rigs
-from polarcore.flows.cli import app
 from typer.testing import CliRunner
 
+from polarcore.flows.cli import app
 from polarcore.glasses.find import NOT_CROSSED
 from polarcore.stages.check import check_sessions
 from polarcore.stages.options import Options

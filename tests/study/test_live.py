@@ -95,7 +95,9 @@ def test_touch_ranks_only_after_a_full_viewing(new_study, answers, browser):
         page = context.new_page()
         page.goto(link)
         page.tap("#agree")
-        page.evaluate("document.querySelector('video').addEventListener('play', e => e.target.pause(), {once: true})")
+        page.evaluate(
+            "document.querySelector('video').addEventListener('playing', e => e.target.pause(), {once: true})"
+        )
         page.tap("#begin")
         expect(page.locator("#prompt")).to_contain_text("Practice")
         page.keyboard.type("ab\n")
