@@ -215,7 +215,7 @@ def write_report(bench: Bench, heights: list[int], seconds: int) -> Iterator[str
     yield METHOD.format(hardware=hardware())
     yield "## Targets"
     yield targets_table(shorts[0], tenth, longs, one_worker, idle, others["`--help`"])
-    yield "## `process`\n\nThe grainy clip has three times the sensor noise, which makes the codec, and so the floor, dearer."
+    yield "## `process`\n\nThe grainy clip has three times the sensor noise, which raises the floor."
     yield runs_table([*shorts, tenth, *longs, grainy, paper])
     yield "## By stage\n\nWall time, and processor time for a stereo frame. The survey overlaps starting."
     yield stages_table(shorts + longs)
