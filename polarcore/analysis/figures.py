@@ -1,5 +1,6 @@
 """Figures for papers, as Matplotlib figures that the caller may adjust before saving."""
 
+import textwrap
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -58,7 +59,9 @@ def picture_grid(rows: Mapping[str, Mapping[str, np.ndarray]]) -> Figure:
     figure = Figure((WIDTH, 0.35 + len(rows) * aspect * (WIDTH - 0.3) / len(columns)), layout="compressed")
     grid = figure.subplots(len(rows), len(columns), squeeze=False)
     for line, (title, row) in zip(grid, rows.items(), strict=True):
-        line[0].set_ylabel(title, fontsize="small", parse_math=False)
+        line[0].set_ylabel(
+            textwrap.fill(title, 12), fontsize="small", parse_math=False, rotation=0, ha="right", va="center"
+        )
         for axes, column in zip(line, columns, strict=True):
             axes.set(xticks=[], yticks=[], frame_on=False)
             if column in row:

@@ -9,6 +9,7 @@ import numpy as np
 
 from polarcore.glasses.picture import SHADOW, Picture
 from polarcore.glasses.rim import Rim, outward_normals, size_of
+from polarcore.model.stacks import REPEATABLE_FASTMATH
 
 _AWAY_FROM_RIM = np.array([-1.0, 1.0]).reshape(2, 1, 1)
 
@@ -63,7 +64,7 @@ def measure_edges(
     return Edges(normal, offset.reshape(shape) * (_AWAY_FROM_RIM * step), weight.reshape(shape) * picture.holds(sites))
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
+@numba.njit(cache=True, nogil=True, fastmath=REPEATABLE_FASTMATH)
 def _rays(sites: np.ndarray, away: np.ndarray, half: int, spacing: float) -> np.ndarray:
     """(strand, ray, sample, xy): each ray is three strands side by side, whose mean has less noise."""
     points = np.empty((3, len(sites), 2 * half + 1, 2), np.float32)
@@ -77,7 +78,7 @@ def _rays(sites: np.ndarray, away: np.ndarray, half: int, spacing: float) -> np.
     return points
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
+@numba.njit(cache=True, nogil=True, fastmath=REPEATABLE_FASTMATH)
 def _best_edges(
     strands: np.ndarray, tone: np.ndarray, contrast: float, lag: int, reach: float
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -103,7 +104,7 @@ def _best_edges(
     return offset, weight
 
 
-@numba.njit(cache=True, fastmath=True)
+@numba.njit(cache=True, fastmath=REPEATABLE_FASTMATH)
 def _merit(near: float, far: float, contrast: float) -> float:
     """Near 1 for a clear step away from the rim's colour, given how far from it the two sides are."""
     rise = max(far - near, 0.0)
@@ -111,13 +112,13 @@ def _merit(near: float, far: float, contrast: float) -> float:
     return rise**2 / (rise**2 + (0.3 * contrast) ** 2) / (1 + stray**4)
 
 
-@numba.njit(cache=True, fastmath=True)
+@numba.njit(cache=True, fastmath=REPEATABLE_FASTMATH)
 def _from_rim(line: np.ndarray, i: int, tone: np.ndarray) -> float:
     red, green, blue = np.sqrt(line[i, 0] + SHADOW), np.sqrt(line[i, 1] + SHADOW), np.sqrt(line[i, 2] + SHADOW)
     return _length(red - tone[0], green - tone[1], blue - tone[2])
 
 
-@numba.njit(cache=True, fastmath=True)
+@numba.njit(cache=True, fastmath=REPEATABLE_FASTMATH)
 def _length(red: float, green: float, blue: float) -> float:
     """The size of a colour difference. Chroma counts for less, because video stores it blurred."""
     luma = 0.25 * red + 0.65 * green + 0.1 * blue

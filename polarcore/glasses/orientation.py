@@ -11,6 +11,7 @@ import numba
 import numpy as np
 
 from polarcore.glasses.rim import outward_normals
+from polarcore.model.stacks import REPEATABLE_FASTMATH
 
 FAINT = 24.0
 """The Sobel slope that counts for half a clear edge."""
@@ -45,7 +46,7 @@ def agreement_near(field: np.ndarray, loops: np.ndarray, reach: int) -> np.ndarr
     return _correlate(field, corners, doubled_normals(loops), 2 * reach + 1)
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
+@numba.njit(cache=True, nogil=True, fastmath=REPEATABLE_FASTMATH)
 def _doubled(across: np.ndarray, down: np.ndarray, floor: float) -> np.ndarray:
     field = np.empty((2, across.shape[0], across.shape[1]), np.float32)
     for y in range(across.shape[0]):
@@ -56,7 +57,7 @@ def _doubled(across: np.ndarray, down: np.ndarray, floor: float) -> np.ndarray:
     return field
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
+@numba.njit(cache=True, nogil=True, fastmath=REPEATABLE_FASTMATH)
 def _correlate(field: np.ndarray, points: np.ndarray, normals: np.ndarray, side: int) -> np.ndarray:
     """Sum the field over the points for each shift in a square of that side, or, given 0, in the whole field."""
     _, height, width = field.shape

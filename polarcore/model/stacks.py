@@ -6,6 +6,10 @@ from functools import cache
 import cv2
 import numpy as np
 
+# Numba's full fastmath divides approximately in vectorised loops only. Whether those run depends on where arrays
+# happen to lie in memory, so results would differ from run to run.
+REPEATABLE_FASTMATH = {"nnan", "ninf", "nsz"}
+
 
 def _each_plane(
     operation: Callable[[np.ndarray, np.ndarray], object], stack: np.ndarray, shape: tuple[int, ...]

@@ -18,6 +18,7 @@ from polarcore.model.paper.images import (
 )
 from polarcore.model.paper.settings import PaperSettings
 from polarcore.model.paper.solvers import minimise_potts
+from polarcore.model.stacks import REPEATABLE_FASTMATH
 
 CELL = 4  # pixels along the side of a node of the graph
 VERTICAL_SEARCH = 0.06  # of the lens's width
@@ -68,7 +69,7 @@ def data_cost(
     return _data_cost(wanted, offered, unmatched, usable, importance(offered) * usable, shifts, cell)
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
+@numba.njit(cache=True, nogil=True, fastmath=REPEATABLE_FASTMATH)
 def _data_cost(
     wanted: np.ndarray,
     offered: np.ndarray,

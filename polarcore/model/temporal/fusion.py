@@ -40,7 +40,7 @@ HOLE = 0.2  # error of a band that is half guessed
 ECHO = 0.2  # correlation with the reflection that is put down to chance
 INHERITED_CHANGE, INHERITED_DETAIL = 1.5, 0.4  # what a band expects, as shares of the next coarser band's
 # Colour against brightness: it is noisier, changes less, has less detail, and is flattened harder.
-COLOUR_NOISE, COLOUR_CHANGE, COLOUR_DETAIL, COLOUR_CAUTION = 3.0, 0.03, 0.02, 8.0
+COLOUR_NOISE, COLOUR_CHANGE, COLOUR_DETAIL, COLOUR_CAUTION = 2.0, 0.15, 0.02, 8.0
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from polarcore.model.colour import LUMA
 from polarcore.model.layers import Layers
 from polarcore.model.m_step import m_step
 from polarcore.model.skin import SkinPrior
-from polarcore.model.stacks import read_at, resized
+from polarcore.model.stacks import REPEATABLE_FASTMATH, read_at, resized
 from polarcore.model.temporal.clip import LensClip, LensModel
 from polarcore.model.temporal.fusion import Observation, fill_holes
 from polarcore.model.temporal.matching import sampling_map
@@ -24,7 +24,7 @@ REPEATED = 48.0  # times the noise where the glass's edge is repeated over the r
 CLIPPED = 1e4  # a distance from observed glass that stands for a clipped pixel
 CEILING = 1.03  # the composite bounds the eye from above, give or take noise
 SURE = 0.1  # error, against the skin's brightness, at which confidence is one half
-LOST = 0.05  # variance from which the skin prior takes over. It is far narrower than an eye, so it must not before
+LOST = 0.5  # variance from which the skin prior takes over. It is far narrower than an eye, so it must not before
 SOFT_BLACK = 0.4  # share of the variance by which black is softened
 SHADE, SHADE_BLUR = 0.05, 2.0  # the brightness below which colour fades, and the reach of its bleeding in pixels
 FAINT_GLARE = 0.035  # against the skin's brightness
@@ -78,7 +78,7 @@ def subtract_reflection(mirror: Mirror, model: LensModel, *, leak: float) -> Sep
     return Separation(mirror, seen, np.linalg.inv(colours), scales, unobserved)
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@numba.njit(cache=True, nogil=True, fastmath=REPEATABLE_FASTMATH, error_model="numpy")
 def _subtract(
     composite: np.ndarray,
     mapped: np.ndarray,

@@ -3,6 +3,8 @@
 import numba
 import numpy as np
 
+from polarcore.model.stacks import REPEATABLE_FASTMATH
+
 ONE = np.float32(1)
 SLIP = np.float32(0.02)  # share of its own size by which a value changes unnoticed in a frame
 HASTE = np.float32(0.8)  # the same for each pixel that it moves, since fast movement is followed less well
@@ -10,7 +12,7 @@ HASTE = np.float32(0.8)  # the same for each pixel that it moves, since fast mov
 THRESHOLD, KNEE, CHANGE_WEIGHT = np.float32(0.75), np.float32(2), np.float32(0.4)
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@numba.njit(cache=True, nogil=True, fastmath=REPEATABLE_FASTMATH, error_model="numpy")
 def smooth(
     seen: np.ndarray, variance: np.ndarray, flow: np.ndarray, drift: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -44,7 +46,7 @@ def smooth(
     return total, precision, change
 
 
-@numba.njit(cache=True, fastmath=True, error_model="numpy")
+@numba.njit(cache=True, fastmath=REPEATABLE_FASTMATH, error_model="numpy")
 def _loosen(
     mean: np.ndarray,
     doubt: np.ndarray,
@@ -74,7 +76,7 @@ def _loosen(
         found[i] += np.float32(0.5) * real
 
 
-@numba.njit(cache=True, fastmath=True, error_model="numpy")
+@numba.njit(cache=True, fastmath=REPEATABLE_FASTMATH, error_model="numpy")
 def _gather(total: np.ndarray, precision: np.ndarray, values: np.ndarray, variance: np.ndarray) -> None:
     sure, spread = _flat(precision), _flat(variance)
     for i in range(len(sure)):
@@ -85,7 +87,7 @@ def _gather(total: np.ndarray, precision: np.ndarray, values: np.ndarray, varian
             summed[i] += value[i] / spread[i]
 
 
-@numba.njit(cache=True, fastmath=True, error_model="numpy")
+@numba.njit(cache=True, fastmath=REPEATABLE_FASTMATH, error_model="numpy")
 def _update(
     mean: np.ndarray,
     doubt: np.ndarray,
@@ -108,7 +110,7 @@ def _flat(picture: np.ndarray) -> np.ndarray:
     return picture.reshape(-1)
 
 
-@numba.njit(cache=True, fastmath=True)
+@numba.njit(cache=True, fastmath=REPEATABLE_FASTMATH)
 def _box(picture: np.ndarray) -> np.ndarray:
     """The mean of each 3 x 3 neighbourhood."""
     rows, columns = picture.shape
@@ -131,7 +133,7 @@ def _cubic(a: np.float32, b: np.float32, c: np.float32, d: np.float32, at: np.fl
     )
 
 
-@numba.njit(cache=True, fastmath=True)
+@numba.njit(cache=True, fastmath=REPEATABLE_FASTMATH)
 def _carry(
     mean: np.ndarray, doubt: np.ndarray, flow: np.ndarray, sign: np.float32, moved: np.ndarray, moved_doubt: np.ndarray
 ) -> None:
