@@ -80,8 +80,8 @@ class LensGrid:
         rows = np.zeros((2, len(source), 8))
         rows[0, :, :3] = rows[1, :, 3:6] = source
         rows[:, :, 6:] = -target.T[..., None] * source[:, :2]
-        rows = rows.reshape(-1, 8)
-        mapping = np.append(np.linalg.solve(rows.T @ rows, rows.T @ target.T.ravel()), 1).reshape(3, 3)
+        system = rows.reshape(-1, 8)
+        mapping = np.append(np.linalg.solve(system.T @ system, system.T @ target.T.ravel()), 1).reshape(3, 3)
         mapping[:2] += centre[:, None] * mapping[2]
         return mapping @ to_source
 

@@ -2,14 +2,13 @@
 
 from collections.abc import Callable
 from functools import cache
-from typing import Any
 
 import cv2
 import numpy as np
 
 # Numba's full fastmath divides approximately in vectorised loops only. Whether those run depends on where arrays
 # happen to lie in memory, so results would differ from run to run.
-REPEATABLE_FASTMATH: Any = {"nnan", "ninf", "nsz"}
+REPEATABLE_FASTMATH = {"nnan", "ninf", "nsz"}
 
 
 def _each_plane(

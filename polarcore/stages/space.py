@@ -6,9 +6,9 @@ from polarcore.errors import InputError
 from polarcore.stages.job import Job
 
 # Typical bytes written for each pixel of source footage.
-_WINDOWS = 0.07
-_WHOLE_FRAMES = 0.8
-_RESULTS = 0.12
+_WINDOWS = 0.1
+_WHOLE_FRAMES = 1.0
+_RESULTS = 0.17
 _BENEFIT_OF_DOUBT = 0.6
 """A wrong refusal cannot be overridden, while the same command recovers from a disk that fills up later."""
 _RESERVE = 16_000_000
