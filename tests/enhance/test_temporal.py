@@ -16,7 +16,7 @@ def bench(**options):
 
 
 def test_it_has_less_error_and_flicker_than_the_other_methods():
-    scene = bench(frames=16)
+    scene = bench(frames=32)
     errors = {method: scene.error(scene.run(method)) for method in ("temporal", "paper", "reversal")}
     for other in ("paper", "reversal"):
         assert rms(errors["temporal"]) < 0.8 * rms(errors[other])
