@@ -131,12 +131,6 @@ def _exposure_ratio(clear: np.ndarray, blocked: np.ndarray) -> np.ndarray:
     return np.exp(level[:, None] + balance).astype(np.float32)
 
 
-def stretches(usable: np.ndarray) -> list[range]:
-    """The runs of consecutive True."""
-    edges = np.flatnonzero(np.diff(usable, prepend=False, append=False)).tolist()
-    return [range(start, stop) for start, stop in zip(edges[::2], edges[1::2], strict=True)]
-
-
 def patch_size_for(outlines: np.ndarray, limit: np.ndarray) -> tuple[int, int]:
     """An even (width, height), within `limit`, that holds any of `outlines` (sample, lens, point, xy) and some face."""
     extent = np.ptp(outlines, axis=(1, 2)) + PATCH_MARGIN * glasses_width(outlines)[:, None]

@@ -9,11 +9,12 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from polarcore.enhance.footage import Footage, LensReading, read_lens, stretches
+from polarcore.enhance.footage import Footage, LensReading, read_lens
 from polarcore.enhance.methods import recover
 from polarcore.enhance.rig import Rig
 from polarcore.enhance.traces import summarise
 from polarcore.glasses.composite import LensPainter
+from polarcore.glasses.stretches import stretches
 from polarcore.media.finish import Finisher
 from polarcore.model.colour import LUMA
 from polarcore.model.layers import Layers

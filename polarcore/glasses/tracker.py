@@ -16,6 +16,7 @@ from polarcore.glasses.follow import refit
 from polarcore.glasses.picture import Picture, Shot
 from polarcore.glasses.rim import RAYS, Outlines, faces_camera, pose_from_outlines, size_of
 from polarcore.glasses.steady import steady_poses
+from polarcore.glasses.stretches import stretches
 from polarcore.glasses.study import Glasses, Glimpse
 
 LOOK_BACK = 8
@@ -127,8 +128,8 @@ def _conclude(glasses: Glasses, measured: Sequence[_Measured | None]) -> Tracks:
     count = len(measured)
     outline = np.full((count, 2, RAYS // 2, 2), np.nan, np.float32)
     tracks = Tracks(outline, np.zeros((count, 2), np.float32), np.full((count, 2), Status.NOT_FOUND, np.uint8))
-    changes = np.flatnonzero(np.diff([False, *(frame is not None for frame in measured), False]))
-    for start, stop in changes.reshape(-1, 2):
+    for stretch in stretches(np.array([frame is not None for frame in measured], bool)):
+        start, stop = stretch.start, stretch.stop
         run = [frame for frame in measured[start:stop] if frame]
         poses = steady_poses(np.array([f.fit.pose for f in run]), np.array([f.fit.information for f in run]))
         tracks.outline[start:stop] = [glasses.rim.outlines(pose) for pose in poses]

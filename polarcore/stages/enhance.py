@@ -45,7 +45,7 @@ def run(job: Job) -> None:
 def _blocks(job: Job, plan: Json, rig: Json, count: int) -> Iterator[Block]:
     inference = job.settings.as_typed() | {"crf": None, "preset": None}
     shared = make_key(VERSION, inference, rig, count)
-    # The paper's method has no halo to pay for, and is slow enough to want small blocks.
+    # The paper's method solves only a block's own frames, and is slow enough to want small blocks.
     for start, stop in spans(count, layout.BLOCK if job.settings.method == "paper" else BLOCK_FRAMES):
         arguments = (job.store, job.label, rig, job.settings, plan["patch_size"], start, stop)
         yield Block(

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from polarcore.enhance.footage import patch_size_for, stretches
+from polarcore.enhance.footage import patch_size_for
 from polarcore.enhance.rig import (
     Json,
     describe_optics,
@@ -17,6 +17,7 @@ from polarcore.enhance.rig import (
     pool_rig,
 )
 from polarcore.errors import InputError
+from polarcore.glasses.stretches import stretches
 from polarcore.model.colour import Curve
 from polarcore.session.calibration import Calibration, CameraCalibration
 from polarcore.stages.blocks import Block, make_key, spans

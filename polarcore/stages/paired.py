@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from polarcore.enhance.footage import Footage, cut_to_glasses, stretches
+from polarcore.enhance.footage import Footage, cut_to_glasses
 from polarcore.glasses.picture import Shot
+from polarcore.glasses.stretches import stretches
 from polarcore.media.pixels import PixelFormat
 from polarcore.stages.blocks import spans
 from polarcore.stages.ingest import PLANES

@@ -8,9 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import polarcore
-from polarcore.enhance.footage import stretches
 from polarcore.enhance.frames import FADE, enhance, fade
 from polarcore.errors import PolarcoreError
+from polarcore.glasses.stretches import stretches
 from polarcore.settings import Settings
 
 
