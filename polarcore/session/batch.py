@@ -11,15 +11,15 @@ from pydantic import AfterValidator, BeforeValidator
 from polarcore.errors import InputError
 from polarcore.media.kinds import VIDEO_SUFFIXES
 from polarcore.session.load import SESSION_FILES, is_session_folder
-from polarcore.session.schema import SessionFile
+from polarcore.session.schema import FOOTAGE_KEYS, SessionFile
 from polarcore.session.typed import RelativePath, Typed, plain_key, read_model, read_yaml
 
 MANIFEST_FILES = ("manifest.yaml", "manifest.yml")
-_FOOTAGE_KEYS = {"left", "right", "stereo"}
+_IGNORED = (".", "__MACOSX", "lost+found")
 
 
 def _check_shareable(defaults: SessionFile) -> SessionFile:
-    if own := defaults.model_fields_set & {"name", "corrections", *_FOOTAGE_KEYS}:
+    if own := defaults.model_fields_set & {"name", "corrections", *FOOTAGE_KEYS}:
         raise ValueError(f"{', '.join(sorted(own))} cannot be shared; put it in the session's own file")
     return defaults
 
@@ -43,7 +43,7 @@ class Entry:
 
 def find_sessions(path: Path | str, *, skip: Path | None = None) -> list[Entry]:
     """Every session that a path names or holds, each once. `skip` is a folder not to search, such as the output."""
-    return _unique(_expand(Path(os.path.abspath(path)), skip))  # noqa: PTH100 (unlike resolve, it keeps a link's name)
+    return _unique(_Search(skip).expand(Path(os.path.abspath(path))))  # noqa: PTH100 (unlike resolve, it keeps a link's name)
 
 
 def require_sessions(paths: Iterable[Path | str], *, skip: Path | None = None) -> list[Entry]:
@@ -64,47 +64,49 @@ def identity(path: Path) -> Path:
     return (path.parent if path.name.lower() in SESSION_FILES else path).resolve()
 
 
-def _expand(path: Path, skip: Path | None) -> Iterator[Entry]:
-    if _is_manifest(path):
-        yield from _from_manifest(path, skip)
-    elif path.is_dir():
-        yield from _search(path, None, skip)
-    else:
-        yield Entry(path)
+@dataclass(frozen=True)
+class _Search:
+    """A walk down through folders, with what the manifests on the way have said."""
 
+    skip: Path | None
+    defaults: SessionFile | None = None
+    followed: tuple[Path, ...] = ()  # manifests, since one may list a folder that it lies in
 
-def _from_manifest(path: Path, skip: Path | None) -> Iterator[Entry]:
-    manifest = read_model(path, Manifest)
-    for listed in manifest.sessions or [path.parent]:
-        if _is_manifest(listed):
-            raise InputError(path, f"sessions: {listed.name} is a manifest; name both on the command line")
-        if listed.is_dir() and not _is_session(listed):
-            yield from _search_inside(listed, manifest.defaults, skip)
+    def expand(self, path: Path) -> Iterator[Entry]:
+        if _is_manifest(path):
+            yield from self._follow(path)
+        elif not path.is_dir() or _is_session(path):
+            yield Entry(Path(os.path.normpath(path)), self.defaults)
+        elif manifests := [entry for entry in path.iterdir() if entry.name.lower() in MANIFEST_FILES]:
+            yield from self._follow(min(manifests))
         else:
-            yield Entry(Path(os.path.normpath(listed)), manifest.defaults)
+            yield from self._look_inside(path)
 
+    def _follow(self, path: Path) -> Iterator[Entry]:
+        if path.resolve() in self.followed:
+            yield from self._look_inside(path.parent)
+            return
+        manifest = read_model(path, Manifest)
+        below = _Search(self.skip, manifest.defaults.with_defaults(self.defaults), (*self.followed, path.resolve()))
+        for listed in manifest.sessions or [path.parent]:
+            if _is_manifest(listed):
+                raise InputError(path, f"sessions: {listed.name} is a manifest; name both on the command line")
+            # Another manifest beside this one is an alternative to it, not a part of it.
+            is_own_folder = listed == path.parent and not _is_session(listed)
+            yield from below._look_inside(listed) if is_own_folder else below.expand(listed)
 
-def _search(folder: Path, defaults: SessionFile | None, skip: Path | None) -> Iterator[Entry]:
-    if _is_session(folder):
-        yield Entry(folder, defaults)
-    elif manifests := [entry for entry in folder.iterdir() if entry.name.lower() in MANIFEST_FILES]:
-        yield from _from_manifest(min(manifests), skip)
-    else:
-        yield from _search_inside(folder, defaults, skip)
-
-
-def _search_inside(folder: Path, defaults: SessionFile | None, skip: Path | None) -> Iterator[Entry]:
-    children = sorted(child for child in folder.iterdir() if not child.name.startswith((".", "__MACOSX", "lost+found")))
-    found: list[Entry] = []
-    for child in children:
-        if child.is_dir() and not _is_off_limits(child, skip):
-            found += _search(child, defaults, skip)
-        elif _is_yaml(child) and _is_session_file(child):
-            found.append(Entry(child, defaults))
-    # Videos under other names are a session that lacks its file: better a failure than silence.
-    if not found and any(child.suffix.lower() in VIDEO_SUFFIXES for child in children):
-        found.append(Entry(folder, defaults))
-    yield from found
+    def _look_inside(self, folder: Path) -> list[Entry]:
+        children = sorted(child for child in folder.iterdir() if not child.name.startswith(_IGNORED))
+        found: list[Entry] = []
+        for child in children:
+            if child.is_dir() and not _is_off_limits(child, self.skip):
+                found += self.expand(child)
+            elif _is_yaml(child) and _is_session_file(child):
+                found.append(Entry(child, self.defaults))
+        # Videos under other names are a session that lacks its file: better a failure than silence.
+        if not found and any(child.suffix.lower() in VIDEO_SUFFIXES for child in children):
+            found.append(Entry(folder, self.defaults))
+        return found
 
 
 def _is_session(folder: Path) -> bool:
@@ -127,7 +129,7 @@ def _is_manifest(path: Path) -> bool:
         return False
     try:
         return path.name.lower() in MANIFEST_FILES or any(
-            map(Manifest.model_fields.get, map(plain_key, read_yaml(path)))
+            plain_key(key) in Manifest.model_fields for key in read_yaml(path)
         )
     except InputError:
         return False
@@ -136,7 +138,7 @@ def _is_manifest(path: Path) -> bool:
 def _is_session_file(path: Path) -> bool:
     try:
         # A calibration file has `left` and `right` too, but as blocks.
-        return any(isinstance(value, str) and plain_key(key) in _FOOTAGE_KEYS for key, value in read_yaml(path).items())
+        return any(isinstance(value, str) and plain_key(key) in FOOTAGE_KEYS for key, value in read_yaml(path).items())
     except InputError:
         return True  # It may be one, and loading it will report the fault.
 

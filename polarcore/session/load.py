@@ -9,7 +9,7 @@ from typing import Any
 
 from polarcore.errors import InputError
 from polarcore.media.kinds import IMAGE_SUFFIXES, VIDEO_SUFFIXES
-from polarcore.session.schema import SIDES, Session, SessionFile, check_name
+from polarcore.session.schema import FOOTAGE_KEYS, SIDES, Session, SessionFile, check_name
 from polarcore.session.typed import read_yaml, validate
 
 SESSION_FILES = ("session.yaml", "session.yml")
@@ -24,16 +24,16 @@ def load_session(
     Without `need_footage` the files need not exist, as when a store has kept their frames.
     """
     path = Path(os.path.abspath(path))  # noqa: PTH100 (unlike resolve, it keeps a link's name and folder)
-    file = _session_file(path)
+    file = find_session_file(path)
     folder = file.parent if file else path
     own = validate(read_yaml(file), SessionFile, file, need_footage=need_footage) if file else SessionFile()
     shared = defaults if isinstance(defaults, SessionFile) else validate(defaults or {}, SessionFile, folder / "_")
-    values: dict[str, Any] = _given(shared) | _given(own) | {"tags": shared.tags | own.tags, "file": file or folder}
-    if need_footage and not values.keys() & {"left", "right", "stereo"}:
-        values |= _find_footage(folder)
+    values: dict[str, Any] = own.with_defaults(shared).given() | {"file": file or folder}
+    if need_footage and not values.keys() & FOOTAGE_KEYS:
+        values |= find_footage(folder)
     values.setdefault("name", folder.name)
     session = Session.model_construct(**values)
-    if problems := [*_problems(session), *(_footage_problems(session) if need_footage else ())]:
+    if problems := [*key_problems(session), *(footage_problems(session) if need_footage else ())]:
         raise InputError(session.file, *problems)
     return session
 
@@ -43,7 +43,8 @@ def is_session_folder(folder: Path) -> bool:
     return folder.is_dir() and any(entry.name.lower() in SESSION_FILES or _side_of(entry) for entry in folder.iterdir())
 
 
-def _session_file(path: Path) -> Path | None:
+def find_session_file(path: Path) -> Path | None:
+    """The session file that a path is or holds; None for a folder without one."""
     if not path.exists():
         raise InputError(path, "no such file or folder")
     if path.suffix.lower() in VIDEO_SUFFIXES | IMAGE_SUFFIXES and not path.is_dir():
@@ -62,16 +63,13 @@ def _session_file(path: Path) -> Path | None:
     return found[0] if found else None
 
 
-def _given(model: SessionFile) -> dict[str, Any]:
-    return {key: getattr(model, key) for key in model.model_fields_set}
-
-
 def _side_of(entry: Path) -> str | None:
     is_footage = entry.suffix.lower() in VIDEO_SUFFIXES | IMAGE_SUFFIXES or (not entry.suffix and entry.is_dir())
     return entry.stem.lower() if entry.stem.lower() in SIDES and is_footage else None
 
 
-def _find_footage(folder: Path) -> dict[str, Path]:
+def find_footage(folder: Path) -> dict[str, Path]:
+    """A folder's `left.*` and `right.*`, by side."""
     found, problems = {}, []
     for side in SIDES:
         candidates = sorted(entry for entry in folder.iterdir() if _side_of(entry) == side)
@@ -89,7 +87,7 @@ def _find_footage(folder: Path) -> dict[str, Path]:
     return found
 
 
-def _problems(session: Session) -> Iterator[str]:
+def key_problems(session: Session) -> Iterator[str]:
     """What is wrong between keys."""
     try:
         check_name(session.name)
@@ -102,7 +100,8 @@ def _problems(session: Session) -> Iterator[str]:
         yield "corrections: two are for the same frame of the same view"
 
 
-def _footage_problems(session: Session) -> Iterator[str]:
+def footage_problems(session: Session) -> Iterator[str]:
+    """What is wrong with the keys that name the footage."""
     if session.stereo and (session.left or session.right):
         yield "give either stereo, or left and right, not both"
     elif session.stereo and not session.layout:

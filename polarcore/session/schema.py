@@ -13,9 +13,10 @@ from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo
 
 from polarcore.errors import InputError
 from polarcore.session.calibration import Calibration
-from polarcore.session.typed import RelativePath, Typed, plain_key, read_model
+from polarcore.session.typed import RelativePath, Typed, locate, plain_key, read_model
 
 SIDES = ("left", "right")
+FOOTAGE_KEYS = frozenset({*SIDES, "stereo"})
 MAX_NAME_BYTES = 200
 MIN_LENS_AREA = 16
 
@@ -88,9 +89,8 @@ def _tags(value: Any) -> Any:
 def _calibration(value: Any, info: ValidationInfo) -> Any:
     if not isinstance(value, str | Path):
         return value
-    folder = (info.context or {}).get("folder", Path())
     try:
-        return read_model(folder / Path(str(value).replace("\\", "/")).expanduser(), Calibration)
+        return read_model(locate(str(value), info), Calibration)
     except InputError as error:
         raise ValueError(f"{error.path}: {'; '.join(error.causes)}") from None
 
@@ -161,6 +161,16 @@ class SessionFile(Typed):
     corrections: list[Correction] = Field(
         default=[], description="Outlines at later frames, as `polarcore annotate` saves."
     )
+
+    def given(self) -> dict[str, Any]:
+        """The keys that were set, with their values."""
+        return {key: getattr(self, key) for key in self.model_fields_set}
+
+    def with_defaults(self, defaults: SessionFile | None) -> SessionFile:
+        """Fill in the keys that were left out, and merge the tags."""
+        if defaults is None:
+            return self
+        return defaults.model_copy(update=self.given() | {"tags": defaults.tags | self.tags})
 
 
 class Session(SessionFile):

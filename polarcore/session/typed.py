@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
@@ -58,16 +59,17 @@ class Typed(BaseModel):
         return model
 
 
-def _locate(value: Any, info: ValidationInfo) -> Any:
+def locate(value: Any, info: ValidationInfo) -> Any:
+    """The absolute path that a text in the file being read stands for."""
     if not isinstance(value, str):
         return value
     if re.search(r"[\x00-\x1f]", value):
         raise ValueError("a backslash inside double quotes is an escape; use single quotes or forward slashes")
-    path = Path(value.replace("\\", "/")).expanduser()
+    path = os.path.expanduser(value.replace("\\", "/"))  # noqa: PTH111 (Path's raises on a name such as ~take.mp4)
     return ((info.context or {}).get("folder", Path()) / path).absolute()
 
 
-RelativePath = Annotated[Path, BeforeValidator(_locate)]
+RelativePath = Annotated[Path, BeforeValidator(locate)]
 """A path relative to the file that names it, with either kind of slash. It comes out absolute."""
 
 

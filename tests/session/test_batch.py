@@ -78,3 +78,26 @@ def test_a_faulty_manifest_is_named_with_its_cause(tmp_path, text, cause):
     make(tmp_path, {"manifest.yaml": text})
     with pytest.raises(InputError, match=f"manifest.yaml.*{cause}"):
         find_sessions(tmp_path)
+
+
+@pytest.mark.parametrize("listing", ["", "sessions: [day]"])
+def test_a_manifest_further_down_adds_to_the_defaults_above_it(tmp_path, listing):
+    above = f"defaults: {{calibration: {{t_g: {T_G}}}, fps: 25, tags: {{room: lab}}}}\n{listing}"
+    make(tmp_path, pair("day/a") | {"manifest.yaml": above, "day/manifest.yaml": "defaults: {fps: 50, tags: [dim]}"})
+    (entry,) = find_sessions(tmp_path)
+    session = load_session(entry.path, entry.defaults)
+    assert (session.fps, session.tags) == (50, {"room": "lab", "dim": "yes"})
+    assert session.calibration.t_g[0][0] == 0.5
+
+
+def test_a_manifest_may_list_a_folder_that_it_lies_in(tmp_path):
+    make(tmp_path, pair("a") | {"lists/manifest.yaml": f"sessions: ['{tmp_path}']\ndefaults: {{fps: 25}}"})
+    (entry,) = find_sessions(tmp_path / "lists")
+    assert (entry.path.name, entry.defaults.fps) == ("a", 25)
+
+
+def test_a_file_whose_name_starts_with_a_tilde_is_not_taken_for_a_home_folder(tmp_path):
+    make(tmp_path, {"~one.mp4": "", "two.mp4": "", "~rig.yaml": f"t_g: {T_G}"})
+    make(tmp_path, {"session.yaml": "left: ~one.mp4\nright: two.mp4\ncalibration: ~rig.yaml"})
+    session = load_session(tmp_path)
+    assert (session.left, session.calibration.t_g[0][0]) == (tmp_path / "~one.mp4", 0.5)
