@@ -98,8 +98,8 @@ def outline_frame(finding: Finding, view: int, rgb: np.ndarray) -> np.ndarray | 
 def frame_range(view: View, session: Session, index: int, margin: float = 0) -> tuple[int, int]:
     """A view's frames between the session's start and end, widened by `margin` seconds, as far as that is known."""
     late = (session.offset or 0) if index else 0
-    times = ((session.start or 0) - late - margin, (np.inf if session.end is None else session.end) - late + margin)
-    start, stop = np.searchsorted(view.timestamps, times).tolist()
+    begin, end = -np.inf if session.start is None else session.start, np.inf if session.end is None else session.end
+    start, stop = np.searchsorted(view.timestamps, (begin - late - margin, end - late + margin)).tolist()
     return (start, stop) if start < stop else (0, len(view.timestamps))
 
 

@@ -145,3 +145,12 @@ def test_ingest_blocks_own_whole_chunks_and_waste_little_decoding(gop):
     assert not (starts % layout.BLOCK).any()
     assert (starts % gop).sum() < 0.1 * 10_000
     assert len(starts) >= min(10, 10_000 // gop)
+
+
+def test_a_camera_that_started_long_before_the_other_is_read_from_its_first_frame(tmp_path, monkeypatch):
+    monkeypatch.setattr(ingest, "PAIRING_MARGIN", 0.1)
+    monkeypatch.setattr(ingest, "block_spans", lambda view: [(0, 64), (64, 80)])
+    job = open_job(rigs.session(frames=80, head_start=-72), tmp_path)
+    job.session = job.session.model_copy(update={"offset": -72 / 30})
+    run_stages(job, ["survey", "ingest"])
+    assert job.store.read(layout.source(1), "decoded").all()
