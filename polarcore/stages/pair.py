@@ -20,7 +20,7 @@ from polarcore.stages.job import Job
 from polarcore.store import layout
 from polarcore.store.store import Store
 
-VERSION = 2
+VERSION = 3
 
 _READ = 64 * layout.BLOCK
 """Frames read at a time: outlines and thumbnails are reduced to a few numbers each before the next are read."""
@@ -129,8 +129,8 @@ def _notes(session: Session, views: tuple[View, View], source_index: np.ndarray,
     for number, (side, view) in enumerate(zip(layout.VIEWS, views, strict=True)):
         own = source_index[:, number]
         used = own[own >= 0]
-        expected = np.arange(used[0] if session.start else 0, used[-1] if session.end else len(view.timestamps))
-        if len(damaged := np.setdiff1d(expected, used)):
+        first, stop = 0 if session.start is None else used[0], len(view.timestamps) if session.end is None else used[-1]
+        if len(damaged := np.setdiff1d(np.arange(first, stop), used)):
             shown = ", ".join(map(str, damaged[:5])) + (", ..." if len(damaged) > 5 else "")
             yield (
                 f"The {side} view has damaged frames, which count as dropped: {len(damaged)} (frame {shown} of "

@@ -153,6 +153,13 @@ def test_each_output_keeps_the_frames_that_have_no_partner(tmp_path):
     assert "left view has 15 frames" in " ".join(job.store.attrs(layout.PAIRS)["warnings"])
 
 
+def test_frames_before_a_start_of_zero_are_not_called_damaged(tmp_path):
+    record(tmp_path)
+    job = prepare(tmp_path, "offset: -0.5\nstart: 0", starts=(0.5, 0))
+    assert job.store.read(layout.PAIRS, "source_index")[0].tolist() == [0, 15]
+    assert "damaged" not in " ".join(job.store.attrs(layout.PAIRS)["warnings"])
+
+
 def test_a_range_outside_the_overlap_is_refused(tmp_path):
     record(tmp_path)
     with pytest.raises(InputError, match="do not overlap"):
