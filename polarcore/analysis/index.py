@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -42,7 +43,7 @@ def write_index(out: Path) -> list[dict[str, Any]]:
 def _read_session(folder: Path) -> dict[str, Any]:
     session: dict[str, Any] = dict.fromkeys([*_FIGURES, "thumbnail", "error"])
     session |= {"name": folder.name, "tags": {}, "warnings": [], "others": {}}
-    session["page"] = f"./{quote(folder.name)}/{names.PAGE}" if (folder / names.PAGE).exists() else None
+    session["page"] = f"./{quote(os.fsencode(folder.name))}/{names.PAGE}" if (folder / names.PAGE).exists() else None
     try:
         summary = json.loads((folder / names.SUMMARY).read_bytes())
     except (OSError, ValueError):

@@ -1,11 +1,10 @@
 """Whose output folder is whose: claiming one for a session, and leaving word of a session that has none."""
 
-import shutil
 from contextlib import suppress
 from pathlib import Path
 
 from polarcore.errors import InputError
-from polarcore.files import PARTIAL, remove_folder
+from polarcore.files import remove_folder, remove_partial_files
 from polarcore.session.batch import identity
 from polarcore.session.schema import check_name
 from polarcore.stages.blocks import make_key
@@ -46,17 +45,14 @@ def _is_same_session(job: Job, stored: dict, footage: list[str] | None) -> bool:
 
 def sweep_partial_files(job: Job) -> None:
     """Remove what a killed run left half written."""
-    for path in list(job.folder.rglob(f"*{PARTIAL}")):
-        if path.is_dir():
-            shutil.rmtree(path)
-        else:
-            path.unlink(missing_ok=True)
+    remove_partial_files(job.folder)
 
 
 def record_failure(out: Path, status: Status) -> None:
     """Leave word, for the index, of a session that could not claim its folder. No other result is touched."""
     with suppress(OSError):  # The disk may be the trouble, and the user is told directly as well.
         own = [folder for folder in _folders_of(out, Path(status.session)) if _may_write(folder)]
+        own.sort(key=lambda folder: folder.name != status.name)  # A session that was renamed has several.
         write_status(own[0] if own else _free_folder(out, status), status)
 
 

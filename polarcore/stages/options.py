@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Literal, Self
+from typing import Literal, Self, get_args
 
 from polarcore.errors import PolarcoreError
 from polarcore.session.schema import check_name
@@ -34,7 +34,7 @@ class Options:
         stereo: Stereo | None = None,
     ) -> Self:
         """Check options as they are typed; `overrides` are KEY=VALUE texts."""
-        if stereo not in (None, "side-by-side", "anaglyph"):
+        if stereo not in (None, *get_args(Stereo)):
             raise PolarcoreError(f"stereo: expected side-by-side or anaglyph, not {stereo!r}")
         return cls(
             parse_settings(method, overrides), _check_label(method if label is None else label), keep_frames, stereo

@@ -26,7 +26,9 @@ def run(job: Job) -> None:
     # The summary stands for the page, whose size `polarcore report` changes when it adds scores.
     if not (folder / names.PAGE).exists():
         (folder / names.SUMMARY).unlink(missing_ok=True)
-    blocks = [Block("page", make_key(results, store.attrs()), write_page, (store,), outputs=(folder / names.SUMMARY,))]
+    settings = [store.attrs(layout.result(label))["settings"] for label in results]  # the encoder's change the scores
+    page = make_key(results, settings, store.attrs())
+    blocks = [Block("page", page, write_page, (store,), outputs=(folder / names.SUMMARY,))]
     for view, clip in enumerate(names.SOURCE_CLIPS):
         blocks.append(Block(f"source-{view}", footage, write_clip, (store, view), outputs=(folder / clip,)))
     for label, key in results.items():

@@ -1,6 +1,7 @@
 """Resume, reuse and refusals, on real stages with no cluster."""
 
 import errno
+import os
 import shutil
 from collections import namedtuple
 
@@ -84,7 +85,9 @@ def test_a_lost_chunk_is_remade_and_nothing_else(session, out, first):
 
 
 def test_an_encoder_setting_redoes_only_the_videos(session, out):
-    assert process(session, out, overrides=["crf=30"]).stages - {"report"} == {"export"}
+    assert process(session, out, overrides=["crf=30"]).stages == {"export", "report"}
+    assert '<td>crf</td><td class="fact">30</td>' in (out / "a/report.html").read_text()
+    assert process(session, out, overrides=["crf=30"]).outcomes[0].state == "up to date"
 
 
 def test_another_label_shares_the_tracking(session, out):
@@ -196,3 +199,25 @@ def test_unfinished_results_do_not_open(out):
     Store(out / "a/session.zarr").set_attrs("results/reversal", complete=False)
     with pytest.raises(InputError, match="not finished"):
         polarcore.open_results(out / "a")
+
+
+def test_a_folder_whose_name_is_not_utf_8_is_processed_and_listed(tmp_path):
+    session = rigs.session_copy(tmp_path / os.fsdecode("séance".encode("latin-1")), frames=8)
+    assert process(session, tmp_path / "out").outcomes[0].error is None
+    assert process(session, tmp_path / "out").outcomes[0].state == "up to date"
+    assert 'href="./s%E9ance/report.html"' in (tmp_path / "out/index.html").read_text()
+
+
+def test_only_our_own_half_written_files_are_swept_away(session, out):
+    ours, theirs = out / f"a/reversal/.{'0f' * 16}.partial", out / "a/reversal/interview.mov.partial"
+    for path in (ours, theirs, out / "a/status.json"):
+        path.write_text("")
+    process(session, out)
+    assert (ours.exists(), theirs.exists()) == (False, True)
+
+
+def test_a_renamed_session_fails_under_its_new_name(session, out):
+    process(named_copy(session, name="b"), out)
+    (session / "left.mp4").write_bytes(b"")
+    process(session, out)
+    assert [read_status(out / name).state for name in "ab"] == ["finished", "failed"]
