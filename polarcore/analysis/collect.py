@@ -1,13 +1,13 @@
 """The traces of many sessions as one object."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
-from polarcore.analysis.folder import finished_stores
+from polarcore.analysis.folder import finished_stores, stores_by_name
 from polarcore.analysis.traces import VARIABLES, Traces, read_traces
 from polarcore.store.store import Store
 
@@ -17,8 +17,7 @@ def traces_table(*folders: Path | str) -> pd.DataFrame:
 
     `folders` are output folders, or single sessions' folders in them.
     """
-    tables = [_table(store, traces) for store, traces in _results(folders)]
-    return pd.concat(tables, ignore_index=True)
+    return _joined_table(store for folder in folders for store in finished_stores(Path(folder)))
 
 
 def traces_dataset(*folders: Path | str) -> xr.Dataset:
@@ -26,7 +25,7 @@ def traces_dataset(*folders: Path | str) -> xr.Dataset:
 
     What a session lacks, be it a label or later frames, is NaN.
     """
-    table = traces_table(*folders)
+    table = _joined_table(stores_by_name(*folders).values())
     dataset = table.set_index(["session", "label", "frame", "eye"])[list(VARIABLES)].to_xarray()
     for name, variable in VARIABLES.items():
         dataset[name].attrs = {"units": variable.units, "long_name": variable.description}
@@ -35,11 +34,9 @@ def traces_dataset(*folders: Path | str) -> xr.Dataset:
     return dataset.assign_coords(time=time, **{tag: tags[tag].to_xarray() for tag in tags})
 
 
-def _results(folders: tuple[Path | str, ...]) -> Iterator[tuple[Store, Traces]]:
-    for folder in folders:
-        for store in finished_stores(Path(folder)):
-            for label in store.labels():
-                yield store, read_traces(store, label)
+def _joined_table(stores: Iterable[Store]) -> pd.DataFrame:
+    tables = [_table(store, read_traces(store, label)) for store in stores for label in store.labels()]
+    return pd.concat(tables, ignore_index=True)
 
 
 def _table(store: Store, traces: Traces) -> pd.DataFrame:

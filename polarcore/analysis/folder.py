@@ -32,3 +32,14 @@ def finished_stores(folder: Path) -> list[Store]:
     if not (finished := [store for store in stores if store.labels()]):
         raise InputError(folder, "there are no results here. Give the --out folder of `polarcore process`")
     return finished
+
+
+def stores_by_name(*folders: Path | str) -> dict[str, Store]:
+    """The stores with results in several such folders, each once. Two sessions of one name are refused."""
+    stores: dict[str, Store] = {}
+    for store in (store for folder in folders for store in finished_stores(Path(folder))):
+        first = stores.setdefault(store.attrs()["name"], store)
+        if not first.path.samefile(store.path):
+            cause = f"has the same name as {first.path.parent}. Take one at a time, or give one another `name:`"
+            raise InputError(store.path.parent, cause)
+    return stores

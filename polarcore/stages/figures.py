@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from polarcore.analysis.figures import picture_grid, save_figure, spectrum_figure, trace_figure
-from polarcore.analysis.folder import FILES, finished_stores
+from polarcore.analysis.folder import FILES, stores_by_name
 from polarcore.analysis.panels import PANELS
 from polarcore.analysis.player import source_pictures
 from polarcore.analysis.traces import read_traces
@@ -32,10 +32,11 @@ def comparison_figure(*folders: Path | str, frame: int | None = None) -> Figure:
 
     One session gives a row for each camera, several a row each. `frame` defaults to the middle enhanced one.
     """
-    stores = [store for folder in folders for store in finished_stores(Path(folder))]
+    stores = stores_by_name(*folders)
     if len(stores) == 1:
-        return picture_grid({f"{name} camera": _row(stores[0], view, frame) for view, name in enumerate(layout.VIEWS)})
-    return picture_grid({store.attrs()["name"]: _row(store, 0, frame) for store in stores})
+        (store,) = stores.values()
+        return picture_grid({f"{name} camera": _row(store, view, frame) for view, name in enumerate(layout.VIEWS)})
+    return picture_grid({name: _row(store, 0, frame) for name, store in stores.items()})
 
 
 def _row(store: Store, view: int, frame: int | None) -> dict[str, np.ndarray]:

@@ -6,6 +6,7 @@ import pytest
 from polarcore.analysis.collect import traces_dataset, traces_table
 from polarcore.analysis.traces import write_traces_csv
 from polarcore.errors import InputError
+from polarcore.stages.figures import comparison_figure
 
 
 def test_sessions_of_different_lengths_and_labels_share_one_object(tmp_path):
@@ -37,3 +38,16 @@ def test_the_csv_has_a_row_for_each_frame_and_eye(tmp_path):
     assert table.iloc[-1][["frame", "eye", "left_frame", "right_frame"]].tolist() == [4099, 1, 4106, -1]
     for name, values in traces.values.items():
         np.testing.assert_allclose(table[name], values.ravel(), rtol=1e-4)
+
+
+@pytest.mark.parametrize("combine", [traces_dataset, comparison_figure])
+def test_two_sessions_of_one_name_are_not_taken_for_one(tmp_path, combine):
+    for out in ("monday", "friday"):
+        made_up.store(tmp_path / out / "a", made_up.traces(5))
+    with pytest.raises(InputError, match=r"friday.*same name.*monday"):
+        combine(tmp_path / "monday", tmp_path / "friday")
+
+
+def test_a_session_that_is_named_twice_counts_once(tmp_path):
+    made_up.store(tmp_path / "a", made_up.traces(5))
+    assert traces_dataset(tmp_path, tmp_path / "a").session.values.tolist() == ["a"]
