@@ -8,6 +8,7 @@ import numpy as np
 
 from polarcore.analysis.tables import write_csv
 from polarcore.analysis.traces import Traces
+from polarcore.glasses.stretches import stretches
 
 VISIBLE = 3.0  # grey levels of flicker below which nothing is an event
 ABOVE_USUAL = 2.0  # times the eye's median flicker
@@ -60,7 +61,8 @@ def _events(traces: Traces, eye: int) -> Iterator[Event]:
     leapt = np.any([np.abs(steps[trace]) > LEAP * limit for trace, limit in limits.items()], 0)
     # Flicker excuses whatever looks like a blink. Where a parameter leapt, that is too generous.
     flicker = np.maximum(_outstanding(traces, "flicker", eye), leapt * _outstanding(traces, "lens_change", eye))
-    for start, stop in runs(flicker > 0, GAP):
+    for run in stretches(flicker > 0, gap=GAP):
+        start, stop = run.start, run.stop
         peak = float(flicker[start:stop].max())
         # A one-frame glitch changes the picture twice, coming and going. The first is the frame that is wrong.
         frame = start + int(np.argmax(flicker[start:stop] >= 0.6 * peak))
@@ -95,13 +97,6 @@ def correlate_causes(traces: Traces) -> dict[str, float]:
         cause: max(_correlation(flicker, np.abs(np.column_stack([own[trace] for own in steps]))) for trace in names)
         for cause, names in CAUSES.items()
     }
-
-
-def runs(flags: np.ndarray, gap: int = 0) -> list[tuple[int, int]]:
-    """The (start, stop) of each run of True, joined across up to `gap` frames of False."""
-    frames = np.flatnonzero(flags)
-    groups = np.split(frames, np.flatnonzero(np.diff(frames) > gap + 1) + 1) if len(frames) else []
-    return [(int(group[0]), int(group[-1]) + 1) for group in groups]
 
 
 def _steps(traces: Traces, eye: int) -> dict[str, np.ndarray]:

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from polarcore.analysis.events import Event, correlate_causes, find_events, runs
+from polarcore.analysis.events import Event, correlate_causes, find_events
 from polarcore.analysis.jitter import rms
 from polarcore.analysis.traces import EYES, Traces
+from polarcore.glasses.stretches import stretches
 
 VERDICTS = ("good", "fair", "poor")
 
@@ -104,12 +105,12 @@ def _describe_gaps(unenhanced: np.ndarray, status: np.ndarray) -> str:
     frames = unenhanced[:, 0] | unenhanced[:, 1]
     if not frames.any():
         return ""
-    stretches = runs(frames)
-    start, stop = max(stretches, key=lambda run: run[1] - run[0])
-    code = max(_STATUS, key=lambda code: (status[start:stop] == code).sum())
-    reason = f", when {_STATUS[code]}" if (status[start:stop] == code).any() else ""
-    which = f"The longest of {len(stretches)} stretches is" if len(stretches) > 1 else "These are"
+    gaps = stretches(frames)
+    longest = max(gaps, key=len)
+    code = max(_STATUS, key=lambda code: (status[longest] == code).sum())
+    reason = f", when {_STATUS[code]}" if (status[longest] == code).any() else ""
+    which = f"The longest of {len(gaps)} stretches is" if len(gaps) > 1 else "These are"
     return (
         f"In {frames.sum()} of {len(frames)} frames at least one eye was not enhanced. "
-        f"{which} frames {start} to {stop - 1}{reason}."
+        f"{which} frames {longest[0]} to {longest[-1]}{reason}."
     )

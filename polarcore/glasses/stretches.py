@@ -3,7 +3,8 @@
 import numpy as np
 
 
-def stretches(usable: np.ndarray) -> list[range]:
-    """The runs of consecutive True."""
-    edges = np.flatnonzero(np.diff(usable, prepend=False, append=False)).tolist()
-    return [range(start, stop) for start, stop in zip(edges[::2], edges[1::2], strict=True)]
+def stretches(usable: np.ndarray, *, gap: int = 0) -> list[range]:
+    """The runs of consecutive True, joined across up to `gap` frames of False."""
+    frames = np.flatnonzero(usable)
+    runs = np.split(frames, np.flatnonzero(np.diff(frames) > gap + 1) + 1)
+    return [range(run[0], run[-1] + 1) for run in runs if len(run)]

@@ -1,10 +1,8 @@
 import made_up
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
-from polarcore.analysis.events import find_events, runs
+from polarcore.analysis.events import find_events
 from polarcore.analysis.summary import summarise
 
 
@@ -82,8 +80,7 @@ def test_a_still_has_no_flicker_to_measure():
     assert "could not be measured" in summary.sentences[0]
 
 
-@given(st.lists(st.booleans(), max_size=30))
-def test_runs_cover_exactly_the_flags(flags):
-    found = runs(np.array(flags, bool))
-    assert [frame for run in found for frame in range(*run)] == [frame for frame, flag in enumerate(flags) if flag]
-    assert all(stop == len(flags) or not flags[stop] for _, stop in found)
+@pytest.mark.parametrize(("second", "spans"), [(74, [(70, 76)]), (75, [(70, 72), (75, 77)])])
+def test_two_quiet_frames_do_not_end_an_event_but_three_do(second, spans):
+    events = find_events(glitch(glitch(made_up.traces(), 70), second))
+    assert sorted((event.start, event.stop) for event in events) == spans
