@@ -3,13 +3,12 @@
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
-from polarcore.enhance.footage import NOMINAL_T_B, Footage, Optics, face_points, read_points
-from polarcore.glasses.grid import LensGrid
+from polarcore.enhance.footage import NOMINAL_T_B, Footage, Optics, read_points
+from polarcore.glasses import softness
 from polarcore.model.colour import LUMA
 from polarcore.model.stacks import read_at
 
 SAMPLED_FRAMES = 12
-SHIFTS = np.linspace(-0.08, 0.08, 41)  # lens widths
 INSIDE = np.linspace(-0.08, -0.03, 6)  # lens widths from the glass's edge
 OUTSIDE = np.arange(0.02, 0.30, 0.01)
 DOUBT, MOST_DOUBT = 0.35, 0.06  # share of the way, and the farthest, that a measured T_b is drawn to the nominal one
@@ -19,21 +18,15 @@ def sampled(frames: range) -> range:
     return frames[:: len(frames) // SAMPLED_FRAMES + 1]
 
 
-def parallax_costs(footage: Footage, optics: Optics, lens: int, frames: range) -> np.ndarray:
-    """How badly each stretch of brow and cheek (stretch, shift) matches between the views, for each of `SHIFTS`."""
-    grid, clear = optics.grids[lens], optics.clear_view(lens)
-    points = face_points(grid)
-    shifted = (points + grid.width * np.outer(SHIFTS, (1, 0))[:, None, None]).astype(np.float32)
-    starts = np.arange(0, points.shape[1] - 4, 8)
-    costs = np.zeros((len(starts), len(SHIFTS)))
+def measure_softness(footage: Footage, optics: Optics, lens: int, frames: range) -> float:
+    """Over how many pixels to each side of its edge the glass turns into rim, in the view that sees through it."""
+    grid, view = optics.grids[lens], optics.clear_view(lens)
+    speeds, misfits = footage.speeds(frames, lens)[:, view], []
     for frame in sampled(frames):
-        one, other = (
-            read_points(footage.code(frame, view), footage.homography(grid, frame, view, lens), where) @ LUMA
-            for view, where in ((clear, points), (1 - clear, shifted.reshape(-1, *points.shape[1:])))
-        )
-        difference = other.reshape(len(SHIFTS), *one.shape) - one
-        costs += [part.var((1, 2)) for part in np.split(difference, starts[1:], -1)]
-    return costs
+        light = optics.curves[view].to_light(footage.code(frame, view)) @ LUMA
+        homography = footage.homography(grid, frame, view, lens)
+        misfits.append(softness.softness_misfits(light, grid, homography, speeds[frames.index(frame)]))
+    return float(softness.TRIED[np.sum(misfits, 0).argmin()])
 
 
 def skin_across_rim(footage: Footage, optics: Optics, lens: int, frames: range, transmission: np.ndarray) -> np.ndarray:
@@ -83,10 +76,3 @@ def _carry_on(light: np.ndarray, distances: np.ndarray) -> tuple[np.ndarray, np.
     """Each spoke's straight continuation to distance 0, and a variance for it."""
     (slope, value), misfit, *_ = np.polyfit(distances, light.reshape(len(light), -1), 1, full=True)
     return value.reshape(-1, 3), 0.003 * (slope.reshape(-1, 3) @ LUMA) ** 2 + 2 * misfit.reshape(-1, 3).mean(1)
-
-
-def estimate_parallax(costs: np.ndarray, grid: LensGrid) -> np.ndarray:
-    """The eye's shift (x, y) in the blocked view. It lies deeper than the nose, and not as deep as the temple."""
-    shifts = SHIFTS[costs.argmin(1)]
-    typical = np.quantile(shifts * np.sign(np.median(shifts)), np.linspace(0.4, 0.85, 10)).mean()
-    return np.array([np.sign(np.median(shifts)) * typical * grid.width, 0])

@@ -40,6 +40,11 @@ class Footage:
         """From the lens's grid to the shot."""
         return grid.homography(self.outlines[frame, view, lens] - self.shot(frame, view).origin)
 
+    def speeds(self, frames: range, lens: int) -> np.ndarray:
+        """How fast (frame, view, xy) the lens moves, in pixels a frame."""
+        centres = self.outlines[frames, :, lens].mean(2)
+        return np.gradient(centres, axis=0) if len(frames) > 1 else np.zeros_like(centres)
+
     def code(self, frame: int, view: int) -> np.ndarray:
         shot = self.shot(frame, view)
         return to_rgb(shot.planes, shot.format)

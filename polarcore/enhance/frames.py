@@ -11,9 +11,10 @@ import numpy as np
 
 from polarcore.enhance.footage import Footage, LensReading, read_lens
 from polarcore.enhance.methods import recover
+from polarcore.enhance.parallax import follow_parallax
 from polarcore.enhance.rig import Rig
 from polarcore.enhance.traces import summarise
-from polarcore.glasses.composite import LensPainter
+from polarcore.glasses.composite import paint_lens
 from polarcore.glasses.stretches import stretches
 from polarcore.media.finish import Finisher
 from polarcore.model.colour import LUMA
@@ -110,22 +111,25 @@ def _enhance_lens(
     reading = read_lens(footage, optics, lens, stretch, rig.parallax[lens], rig.skins[lens].mean)
     own = range(max(wanted.start - stretch.start, 0), min(wanted.stop - stretch.start, len(stretch)))
     rows = range(stretch[own.start] - wanted.start, stretch[own[-1]] + 1 - wanted.start)
-    painters = [LensPainter(grid, curve, rim_mixture=settings.rim_mixture) for curve in optics.curves]
-    centres = footage.outlines[stretch, :, lens].mean(2)
-    speeds = np.gradient(centres, axis=0) if len(stretch) > 1 else np.zeros_like(centres)
+    speeds, shifts = footage.speeds(stretch, lens), np.zeros((len(stretch), 2, 2))
+    if settings.eye_depth:
+        usual = rig.parallax[lens]
+        shifts[:, 1 - clear] = usual + follow_parallax(footage, optics, lens, stretch, usual)
     for row, k, layers in zip(rows, own, recover(reading.clip, own, rig, lens, method, settings), strict=True):
         traces = summarise(layers, reading.clip.composite[k], glass, rig.t_b[clear]) | _conditions(reading, k, glass)
         _record(result, (row, lens), layers, traces)
         eye = read_at(layers.eye, grid.on_glass)
-        for view, painter in enumerate(painters):
-            blocked = view != clear
-            painter.paint(
+        for view, curve in enumerate(optics.curves):
+            paint_lens(
                 result.patch[row, view],
-                cv2.transform(eye, rig.deliver[view] / (reading.exposure[k] if blocked else 1)),
+                cv2.transform(eye, rig.deliver[view] / (1 if view == clear else reading.exposure[k])),
+                grid,
                 footage.homography(grid, stretch[k], view, lens),
-                shift=rig.parallax[lens] * reading.clip.nearness[k] * (blocked and settings.eye_depth),
+                curve,
+                shift=shifts[k, view],
                 speed=speeds[k, view],
                 strength=float(result.traces["strength"][row, lens]),
+                rim_mixture=settings.rim_mixture,
             )
     result.traces["seconds"][rows, lens] = (time.process_time() - began) / len(rows)
 

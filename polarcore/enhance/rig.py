@@ -10,6 +10,7 @@ import numpy as np
 
 from polarcore.enhance import face
 from polarcore.enhance.footage import NOMINAL_T_B, Footage, Optics, glasses_width, read_lens
+from polarcore.enhance.parallax import estimate_parallax
 from polarcore.glasses.grid import LensGrid, fit_grids
 from polarcore.model.colour import LUMA, Curve
 from polarcore.model.skin import SkinPrior, fit_skin_prior
@@ -66,7 +67,8 @@ def describe_optics(outlines: np.ndarray, curves: Sequence[Curve], see_through: 
 
 
 def optics_from_json(values: Json) -> Optics:
-    one, other = (LensGrid(np.array(outline), tuple(values["shape"])) for outline in values["outlines"])
+    softness = values.get("softness", LensGrid.softness)
+    one, other = (LensGrid(np.array(outline), tuple(values["shape"]), softness) for outline in values["outlines"])
     left, right = map(Curve, values["response"])
     return Optics((one, other), (left, right), tuple(values["see_through"]), values["usual_width"])
 
@@ -88,10 +90,11 @@ def pool_response(optics: Json, misfits: Sequence[np.ndarray]) -> Json:
 
 def measure_lens(footage: Footage, optics: Optics, lens: int, frames: range, *, calibrated: bool) -> Json:
     """What one stretch of frames says about one lens."""
-    parallax = face.estimate_parallax(face.parallax_costs(footage, optics, lens, frames), optics.grids[lens])
+    parallax = estimate_parallax(footage, optics, lens, face.sampled(frames))
     reading = read_lens(footage, optics, lens, frames, parallax)
     model, skin = learn_lens(reading.clip), reading.face[:: len(frames) // 8 + 1].reshape(-1, 3)
     measured = {"lens": lens, "parallax": parallax, "model": asdict(model), "skin": skin}
+    measured["softness"] = face.measure_softness(footage, optics, lens, frames)
     if not calibrated:
         t_b = NOMINAL_T_B * np.eye(3)
         layers = recover_eyes(
@@ -119,13 +122,15 @@ def pool_rig(optics: Json, measured: Sequence[Json], cameras: Sequence[CameraCal
             "Undoing the camera filters would blow out the face, so the exposure was probably set with them on. "
             "Only the colour balance of T_g was applied."
         )
+    # Both eyes are equally deep, and are painted in opposite directions.
+    parallax = np.mean([np.multiply(part["parallax"], 1 - 2 * part["lens"]) for part in measured], 0)
     return {
-        "optics": optics,
+        "optics": optics | {"softness": np.median([part["softness"] for part in measured])},
         "t_b": t_b,
         "t_g": [camera.t_g or NOMINAL_T_G * np.eye(3) for camera in cameras],
         "deliver": deliver,
         "skins": [asdict(fit_skin_prior(skin)) for skin in skins],
-        "parallax": [np.median([part["parallax"] for part in parts], 0) for parts in by_lens],
+        "parallax": [parallax, -parallax],
         "lenses": [asdict(pool_models([LensModel(**part["model"]) for part in parts])) for parts in by_lens],
         "warnings": warnings,
     }

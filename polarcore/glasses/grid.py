@@ -21,6 +21,7 @@ class LensGrid:
 
     outline: np.ndarray
     shape: tuple[int, int]
+    softness: float = 1.3  # pixels on each side of the edge over which glass turns into rim
 
     @cached_property
     def edge(self) -> np.ndarray:
@@ -49,6 +50,10 @@ class LensGrid:
     def glass(self) -> np.ndarray:
         """Which pixels show glass alone."""
         return self.depth >= CLEAN
+
+    @cached_property
+    def corners(self) -> np.ndarray:
+        return (np.array([[[0, 0], [1, 0], [1, 1], [0, 1]]]) * self.shape[::-1]).astype(np.float32)
 
     @property
     def width(self) -> float:

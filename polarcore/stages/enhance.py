@@ -14,7 +14,7 @@ from polarcore.stages.paired import Rows, read_footage, read_rows
 from polarcore.store import layout
 from polarcore.store.store import Store
 
-VERSION = 1
+VERSION = 2
 
 BLOCK_FRAMES = 2 * layout.BLOCK
 HALO = 20  # frames on each side of a block that the temporal method also reads

@@ -26,7 +26,7 @@ from polarcore.stages.paired import read_footage, read_rows
 from polarcore.store import layout
 from polarcore.store.store import Store
 
-VERSION = 1
+VERSION = 2
 
 STRETCH = 64  # frames
 STRETCHES = 3  # of each lens, spread over the clip

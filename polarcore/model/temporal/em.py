@@ -7,7 +7,6 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.ndimage import gaussian_filter
 
-from polarcore.model.colour import LUMA
 from polarcore.model.layers import Layers
 from polarcore.model.skin import SkinPrior
 from polarcore.model.temporal import scale, separate, warp
@@ -43,11 +42,10 @@ def learn_lens(clip: LensClip) -> LensModel:
         mirror.weights = mirror.fit_scale(usual)
         usual = mirror.weights.mean(0)
         mirror.update_eye()
-    tint = np.array([mirror.fit_scale(usual, channel).mean(0) for channel in np.eye(3)])
     certainty = gaussian_filter(evidence.a[..., ::2].sum((0, 3)), 2)
     noise = max(USUAL_NOISE, separate.measure_noise(clip))
     return LensModel(
-        shape, certainty, usual, tint - LUMA @ tint, mirror.usual_edges(), noise, min(mirror.most_leak(), MOST_LEAK)
+        shape, certainty, usual, mirror.fit_tint(), mirror.usual_edges(), noise, min(mirror.most_leak(), MOST_LEAK)
     )
 
 

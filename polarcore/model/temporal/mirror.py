@@ -6,7 +6,7 @@ import numpy as np
 
 from polarcore.model.colour import LUMA
 from polarcore.model.stacks import blurred, resized
-from polarcore.model.temporal import doubt, scale, warp
+from polarcore.model.temporal import doubt, scale, tint, warp
 from polarcore.model.temporal.clip import LensClip
 from polarcore.model.temporal.fusion import Observation, fill_holes, fuse
 from polarcore.model.temporal.matching import (
@@ -43,11 +43,15 @@ class Mirror:
         self.sizes = {side: (self.cells[0] * side, self.cells[1] * side) for side in (FINE, COARSE)}
         self._hidden = [resized(clipped | (clip.outside > 0), self.sizes[FINE]) > 0.3 for clipped in clip.clipped]
         self._on_glass = resized(clip.outside[None] == 0, self.sizes[COARSE]) ** 2
-        composite, reflection = self._small_pictures(LUMA)
+        composite, reflection = (
+            blurred(resized(stack @ (LUMA / np.float32(self.unit)), self.sizes[FINE]), 0.7)
+            for stack in (clip.composite, clip.reflection)
+        )
         self._whole = resized(composite, self.sizes[COARSE]), resized(reflection, self.sizes[COARSE])
         self.noise = noise / self.unit * (2 * resized(self._whole[0], self.cells).clip(0) + BLACK)
         self.composite, self.reflection = (
-            {FINE: stack, COARSE: resized(stack, self.sizes[COARSE])} for stack in self._masked(composite, reflection)
+            {FINE: stack, COARSE: resized(stack, self.sizes[COARSE])}
+            for stack in (np.where(self._hidden[0], np.nan, composite), np.where(self._hidden[1], np.nan, reflection))
         )
         frames, shift = len(composite), smooth_basis(self.cells, warp.SHIFT, 1)
         self.slide = follow(self.reflection[COARSE], MATCH_NOISE * self.noise, shift, 4)[:, 0, 0].cumsum(0)
@@ -57,17 +61,6 @@ class Mirror:
         self.flow = np.zeros_like(self.fields)
         self.lag = 0.0  # frames by which the blocked view's shutter is later
         self.unsmoothed = np.zeros((frames, 2), np.float32)  # what each frame alone would add to its field
-
-    def _small_pictures(self, mix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        weights = (mix / self.unit).astype(np.float32)
-        composite, reflection = (
-            blurred(resized(stack @ weights, self.sizes[FINE]), 0.7)
-            for stack in (self.clip.composite, self.clip.reflection)
-        )
-        return composite, reflection
-
-    def _masked(self, *stacks: np.ndarray) -> list[np.ndarray]:
-        return [np.where(hidden, np.nan, stack) for hidden, stack in zip(self._hidden, stacks, strict=True)]
 
     def scales(self, shape: tuple[int, ...]) -> np.ndarray:
         """The grey scale field of each frame, at any size."""
@@ -100,17 +93,24 @@ class Mirror:
             evidence.beyond(self.expected(shape) - self.slid(self.lag) + self.slid(0)), self._speed()
         )
 
-    def fit_scale(self, prior: np.ndarray, mix: np.ndarray | None = None) -> np.ndarray:
-        """The scale's weights (frame, term), for brightness or for another `mix` of the channels."""
-        if mix is None:
-            composite, reflection = self.composite[FINE], self.reflection[FINE]
-        else:
-            composite, reflection = self._masked(*self._small_pictures(mix))
+    def fit_scale(self, prior: np.ndarray) -> np.ndarray:
+        """The grey scale's weights (frame, term)."""
+        composite, reflection = self.composite[FINE], self.reflection[FINE]
         warped, noise, pooled = displaced(reflection, self.fields), MATCH_NOISE * self.noise, self.settings.pooled_scale
         small = [resized(stack, self.sizes[COARSE]) for stack in (composite, warped)]
         changes = scale.measure_changes(small[0], small[1], self.eye, self.flow, noise) if pooled else []
         moments = scale.measure_cells(composite, warped, self.cells)
         return scale.fit_scale(moments, changes, noise, self.slide, prior, pooled=pooled)
+
+    def fit_tint(self) -> np.ndarray:
+        """What each channel adds to the scale's weights (channel, term)."""
+        clip, some = self.clip, np.s_[::2]
+        composite, reflection = (
+            np.where(hidden[some, ..., None], np.nan, resized(stack[some], self.sizes[FINE]))
+            for hidden, stack in zip(self._hidden, (clip.composite, clip.reflection), strict=True)
+        )
+        cells = resized(composite, self.cells), resized(displaced(reflection, self.fields[some]), self.cells)
+        return tint.fit_tint(*cells, self.scales(self.cells)[some], clip.skin)
 
     def _glare(self) -> np.ndarray:
         return displaced(self._whole[1], self.fields) * self.scales(self.sizes[COARSE])

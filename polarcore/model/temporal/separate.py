@@ -18,6 +18,7 @@ from polarcore.model.temporal.fusion import Observation, fill_holes
 from polarcore.model.temporal.matching import sampling_map
 from polarcore.model.temporal.mirror import BLACK, Mirror
 from polarcore.model.temporal.scale import scale_terms
+from polarcore.model.temporal.tint import opponent_colours
 
 STRAY = 0.3  # how fast trust is lost with each pixel that the reflection is carried beyond the other view's glass
 REPEATED = 48.0  # times the noise where the glass's edge is repeated over the rim, since that does not move as a face
@@ -43,19 +44,13 @@ class Separation:
     unobserved: np.ndarray
 
 
-def _opponent_colours(skin: np.ndarray) -> np.ndarray:
-    """Brightness, and red and blue beyond skin of that brightness: shading on skin then has no colour to lose."""
-    hue = skin / (skin @ LUMA)
-    return np.array([LUMA, np.eye(3)[0] - hue[0] * LUMA, np.eye(3)[2] - hue[2] * LUMA]) / (skin @ LUMA)
-
-
 def subtract_reflection(mirror: Mirror, model: LensModel, *, leak: float) -> Separation:
     """I_cb = I_c - s w(I_r) for every frame, with what is unobserved or clipped taken from the rough eye."""
     clip = mirror.clip
     frames, shape = len(clip.composite), clip.outside.shape
     tint = (scale_terms(mirror.cells) @ model.tint.T).reshape(*mirror.cells, 3)
     scales = (mirror.scales(mirror.cells)[..., None] + tint).astype(np.float32)
-    colours = _opponent_colours(clip.skin).astype(np.float32)
+    colours = opponent_colours(clip.skin).astype(np.float32)
     eye, glare = np.empty((2, frames, 3, *shape), np.float32)
     noise, trust = np.empty((2, frames, *shape), np.float32)
     unobserved = np.empty((frames, *shape), bool)
