@@ -2,8 +2,8 @@
 
 import secrets
 from collections.abc import Callable, Iterator
-from contextlib import closing
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 
 from polarcore.errors import InputError, PolarcoreError
@@ -19,7 +19,7 @@ from polarcore.study.key import Clip, Key, matching_key, read_key
 from polarcore.study.plan import ORDERS, PANELS
 from polarcore.study.publish import publish
 from polarcore.study.spec import MAX_PARTICIPANTS, StudyFile
-from polarcore.study.stimuli import Target, write_videos
+from polarcore.study.videos import Target, write_videos
 
 Progress = Callable[[int, int], None]
 
@@ -45,7 +45,7 @@ def make_study(
 ) -> Made:
     """Render the videos and plan the trials. A study remembers its file, and once it has an answer it can only grow.
 
-    `progress` is called with the frames done and the frames in all.
+    `progress` is called with the work done and the work in all.
     """
     results, folder = Path(results), StudyFolder(Path(out))
     given = read_model(Path(study_file), StudyFile) if study_file else None
@@ -62,7 +62,7 @@ def make_study(
         missing = [[target for target in own if not target.path.is_file()] for own in targets]
         if answered:
             notes += _check_unchanged(stores, key, missing)
-        _render(stores, key, missing, progress or (lambda done, total: None))
+        _render(folder, stores, key, missing, progress or (lambda done, total: None))
         publish(folder, key)
         _sweep(folder, {target.path for own in targets for target in own})
     videos = sum(target.path.is_file() for own in targets for target in own)
@@ -131,14 +131,14 @@ def _is_unchanged(store: Store | None, key: Key, clip: Clip) -> bool:
     return clips.content(store, key.versions, clip.start, clip.stop, clip.framing) == clip.content
 
 
-def _render(stores: dict[str, Store], key: Key, missing: list[list[Target]], progress: Progress) -> None:
+def _render(
+    folder: StudyFolder, stores: dict[str, Store], key: Key, missing: list[list[Target]], progress: Progress
+) -> None:
     work = [(clip, targets) for clip, targets in zip(key.clips, missing, strict=True) if targets]
-    done, total = 0, sum(clip.stop - clip.start for clip, _ in work)
+    total = sum((clip.stop - clip.start) * (1 + len(targets)) for clip, targets in work)
+    done = count(1)
     for clip, targets in work:
-        with closing(write_videos(stores[clip.session], key, clip, targets)) as steps:
-            for rows in steps:
-                progress(done + rows, total)
-        done += clip.stop - clip.start
+        write_videos(stores[clip.session], key, clip, targets, folder.root, lambda: progress(next(done), total))
 
 
 def _sweep(folder: StudyFolder, wanted: set[Path]) -> None:

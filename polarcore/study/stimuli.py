@@ -1,20 +1,13 @@
-"""Rendering a clip's videos. Each frame's three versions are made once, and go to every video that shows them."""
+"""The pictures that a study shows: each frame of a clip in three versions, in 2D and as anaglyphs."""
 
-import os
-from collections.abc import Generator, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack
-from functools import partial
-from pathlib import Path
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
 
 import cv2
 import numpy as np
 
 from polarcore.media.anaglyph import anaglyph
 from polarcore.media.finish import OUTPUT, paste_rgb
-from polarcore.media.pixels import Planes, to_rgb8
-from polarcore.media.writer import VideoWriter
+from polarcore.media.pixels import to_rgb8
 from polarcore.stages.delivery import base_frames, source_views
 from polarcore.stages.enhance import render_patches
 from polarcore.store import layout
@@ -22,47 +15,12 @@ from polarcore.store.store import Store
 from polarcore.study.clips import COMPUTED, reference_label, shown_rows
 from polarcore.study.framing import Box
 from polarcore.study.key import Clip, Key
-from polarcore.study.panels import Triptych, assemble
-from polarcore.study.plan import Mode, Order
+from polarcore.study.plan import Mode
 
 Versions = list[np.ndarray]
 """One frame's three pictures, in the key's order."""
 
-_STRETCH = (
-    2 * layout.BLOCK
-)  # rows of patches held at once; computing them reads a halo, which shorter ones would repeat
-
-
-class Target(NamedTuple):
-    """A video to write."""
-
-    path: Path
-    mode: Mode
-    order: Order
-    labels: Sequence[str]
-
-
-def write_videos(store: Store, key: Key, clip: Clip, targets: Sequence[Target]) -> Generator[int, None, None]:
-    """Write all the targets in one pass. Yields how many of the clip's rows are done, and must be run to its end."""
-    source, triptych = source_views(store)[key.spec.view], Triptych(*clip.framing.panel)
-    times = store.read(layout.PAIRS, "source_time")[:, key.spec.view]
-    headings = [triptych.heading(target.labels) for target in targets]
-    writer_at = partial(VideoWriter, fps=source.fps, transfer=source.format.transfer, primaries=source.format.primaries)
-    with ExitStack() as stack:
-        writers = [stack.enter_context(writer_at(target.path, *triptych.size)) for target in targets]
-        encoders = stack.enter_context(ThreadPoolExecutor(os.cpu_count()))
-        encoding: list[Future[None]] = []
-        for row, by_mode in panels(store, key, clip):
-            cells = {mode: [triptych.cell(panel) for panel in versions] for mode, versions in by_mode.items()}
-            _finish(encoding)  # The encoders worked on the last frame while this one was rendered.
-            encoding = [
-                encoders.submit(
-                    _write, writer, heading, cells[target.mode], target.order, times[row] - times[clip.start]
-                )
-                for target, writer, heading in zip(targets, writers, headings, strict=True)
-            ]
-            yield row + 1 - clip.start
-        _finish(encoding)
+_STRETCH = 32  # rows of patches held at once
 
 
 def panels(store: Store, key: Key, clip: Clip) -> Iterator[tuple[int, dict[Mode, Versions]]]:
@@ -127,12 +85,3 @@ def _shrunk(picture: np.ndarray, size: tuple[int, int]) -> np.ndarray:
 
 def _even_box(x: int, y: int, width: int, height: int) -> Box:
     return x - x % 2, y - y % 2, (width + x % 2 + 1) // 2 * 2, (height + y % 2 + 1) // 2 * 2
-
-
-def _write(writer: VideoWriter, heading: Planes, cells: Sequence[Planes], order: Order, time: float) -> None:
-    writer.write_planes(assemble(heading, [cells[version] for version in order]), time)
-
-
-def _finish(encoding: list[Future[None]]) -> None:
-    for future in encoding:
-        future.result()

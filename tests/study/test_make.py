@@ -9,6 +9,7 @@ import rigs
 from typer.testing import CliRunner
 
 from polarcore.errors import InputError
+from polarcore.files import PARTIAL
 from polarcore.flows.cli import app
 from polarcore.media.pixels import to_rgb8
 from polarcore.media.view import open_view
@@ -206,9 +207,16 @@ def test_the_commands_lead_from_results_to_the_table(results, tmp_path):
     assert (out / "results" / "index.html").is_file()
 
 
+def test_one_encoder_is_open_at_a_time(remake):
+    """Each holds about 100 MB."""
+    writing = set()
+    remake(SHORT, progress=lambda *_: writing.add(len(list(remake.folder.root.rglob(f"*{PARTIAL}")))))
+    assert max(writing) == 1
+
+
 def test_an_interrupted_run_leaves_no_video_and_no_study(remake):
     def interrupt(done, total):
-        if done > 2:
+        if done > 8:  # in the first video
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
