@@ -3,7 +3,7 @@
 import os
 import shutil
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -19,6 +19,7 @@ from polarcore.session.schema import SIDES, Session
 from polarcore.stages.folders import check_folder
 from polarcore.stages.forecast import Forecast, forecast
 from polarcore.stages.job import Job
+from polarcore.stages.kept import StoredFrames, open_session
 from polarcore.stages.options import Options
 from polarcore.stages.pipeline import make_job
 from polarcore.stages.preview import clipped_share, preview_frames, save_preview
@@ -66,15 +67,24 @@ def check_sessions(paths: Iterable[Path], out: Path, options: Options) -> Iterat
             yield listing
         for entry in entries:
             checkup = Checkup(str(entry.path))
-            session = _read_session(entry, checkup)
+            session, views = _open_session(entry, out, checkup)
             if session and taken.get(session.name) == session.file:
                 continue
             if session and (first := taken.setdefault(session.name, session.file)) != session.file:
                 checkup.add_problems(session.file, [f"its name is taken by {first}; give one of them another `name:`"])
             elif session:
                 with checkup.noting_problems():
-                    _check_job(make_job(session, out, options), checkup)
+                    _check_job(make_job(session, out, options, views), checkup)
             yield checkup
+
+
+def _open_session(entry: Entry, out: Path, checkup: Checkup) -> tuple[Session | None, tuple[View, View] | None]:
+    """The session and its views as `process` would open them, or else what can be read of the session."""
+    with suppress(PolarcoreError, OSError):  # Reading it step by step then finds every fault, not just the first.
+        session, views = open_session(entry.path, entry.defaults, out)
+        checkup.name = session.name
+        return session, views
+    return _read_session(entry, checkup), None
 
 
 def _read_session(entry: Entry, checkup: Checkup) -> Session | None:
@@ -123,7 +133,8 @@ def _describe_view(view: View) -> str:
         f"{count} frames at {view.fps:.4g} fps, {view.timestamps[-1] + 1 / view.fps:.1f} s" if count > 1 else "a still"
     )
     colour = f"{form.depth}-bit {form.matrix}, {'full' if form.full_range else 'limited'} range, {form.transfer} curve"
-    return f"{view.path.name}: {view.width}x{view.height}, {length}; {colour}"
+    kept = " (gone, but its frames were kept)" if isinstance(view.source, StoredFrames) else ""
+    return f"{view.path.name}{kept}: {view.width}x{view.height}, {length}; {colour}"
 
 
 def _lens_width(finding: Finding) -> float:

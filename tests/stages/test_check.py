@@ -14,6 +14,7 @@ from polarcore.flows.cli import app
 from polarcore.glasses.find import NOT_CROSSED
 from polarcore.stages.check import check_sessions
 from polarcore.stages.options import Options
+from polarcore.stages.pipeline import open_job, run_stages
 from polarcore.stages.preview import BLOCKED, CLEAR, CLOSE_UP_HEIGHT, WIDTH, clipped_share
 
 
@@ -65,6 +66,18 @@ def test_a_missing_video_does_not_hide_a_fault_in_the_other(session, tmp_path):
     missing, empty = check(tmp_path / "out", session)[0].problems
     assert "left: no such file" in missing
     assert "right.mp4: the file is empty" in empty
+
+
+def test_frames_that_were_kept_stand_in_for_missing_footage(tmp_path):
+    session = rigs.session_copy(tmp_path / "in" / "anna")
+    run_stages(open_job(session, tmp_path / "out", keep_frames=True), ("survey", "ingest", "track", "pair"))
+    for video in session.glob("*.mp4"):
+        video.unlink()
+    (checkup,) = check(tmp_path / "out", session)
+    assert not checkup.problems
+    assert "its frames were kept" in checkup.facts["Right"]
+    assert checkup.preview.exists()
+    assert "no such file" in check(tmp_path / "elsewhere", session)[0].problems[0]
 
 
 def test_footage_from_another_rig_is_a_problem_and_still_gets_a_preview(tmp_path):
