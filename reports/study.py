@@ -18,6 +18,7 @@ from polarcore.media.writer import VideoWriter
 from polarcore.study import stats
 from polarcore.study.make import make_study
 from polarcore.study.plan import plan_trials
+from polarcore.study.videos import ENCODER_THREADS
 
 DESIGNS = {
     "2D and 3D (default)": "",
@@ -34,7 +35,7 @@ def encoding_seconds(video: Path, scratch: Path) -> float:
     view = open_view(video)
     frames = [frame.planes for frame in view.frames()]
     started = time.process_time()
-    with VideoWriter(scratch / "bare.mp4", view.width, view.height, view.fps) as writer:
+    with VideoWriter(scratch / "bare.mp4", view.width, view.height, view.fps, threads=ENCODER_THREADS) as writer:
         for planes in frames:
             writer.write_planes(planes)
     return time.process_time() - started

@@ -15,9 +15,9 @@ from polarcore.stages.delivery import source_views
 from polarcore.store import layout
 from polarcore.store.store import Store
 from polarcore.study.key import Clip, Key
-from polarcore.study.panels import Triptych, assemble
 from polarcore.study.plan import Mode, Order
 from polarcore.study.stimuli import panels
+from polarcore.study.triptych import Triptych, assemble
 
 ENCODER_THREADS = 4  # x264's output depends on their number, so it does not follow the machine
 

@@ -1,6 +1,7 @@
 """Studies made from a simulated session that went through the pipeline."""
 
 import shutil
+from itertools import groupby
 
 import cv2
 import numpy as np
@@ -9,10 +10,10 @@ import rigs
 from typer.testing import CliRunner
 
 from polarcore.errors import InputError
-from polarcore.files import PARTIAL
 from polarcore.flows.cli import app
 from polarcore.media.pixels import to_rgb8
 from polarcore.media.view import open_view
+from polarcore.media.writer import VideoWriter
 from polarcore.model.colour import Curve
 from polarcore.stages.pipeline import open_job, run_stages
 from polarcore.store import layout
@@ -21,8 +22,8 @@ from polarcore.study import make
 from polarcore.study.database import transaction
 from polarcore.study.folder import StudyFolder
 from polarcore.study.key import read_key
-from polarcore.study.panels import Triptych
 from polarcore.study.stimuli import panels
+from polarcore.study.triptych import Triptych
 
 SHORT = "modes: [2d]\nclips: [{session: simulated, start: 0.2, end: 0.4}]\n"
 UP_TO_MEASURE = ("survey", "ingest", "track", "pair", "estimate", "enhance", "measure")
@@ -207,11 +208,17 @@ def test_the_commands_lead_from_results_to_the_table(results, tmp_path):
     assert (out / "results" / "index.html").is_file()
 
 
-def test_one_encoder_is_open_at_a_time(remake):
-    """Each holds about 100 MB."""
-    writing = set()
-    remake(SHORT, progress=lambda *_: writing.add(len(list(remake.folder.root.rglob(f"*{PARTIAL}")))))
-    assert max(writing) == 1
+def test_one_encoder_is_open_at_a_time(remake, monkeypatch):
+    """Open encoders are what takes the memory."""
+    writers, write = [], VideoWriter.write_planes
+
+    def spy(writer, *frame):
+        writers.append(writer)
+        write(writer, *frame)
+
+    monkeypatch.setattr(VideoWriter, "write_planes", spy)
+    remake(SHORT)
+    assert [len(list(frames)) for _, frames in groupby(writers)] == [6] * 7
 
 
 def test_an_interrupted_run_leaves_no_video_and_no_study(remake):
