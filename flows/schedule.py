@@ -21,6 +21,7 @@ from .environment import log_to
 from .server import check_users_server, start_lasting_server, users_server
 
 if TYPE_CHECKING:
+    from prefect.client.schemas import FlowRun
     from prefect.runner import Runner
 
 _POLL_SECONDS = 5
@@ -138,8 +139,18 @@ async def _tell_results(deployment: UUID, timetable: Timetable, say: Callable[[s
                 {"deployment_id": {"any_": [deployment]}, "end_time": {"after_": since}}
             )
             with suppress(httpx.HTTPError):  # The runner deals with a server that is away.
-                for run in await client.read_flow_runs(flow_run_filter=ended):
-                    if run.state and run.end_time and run.end_time > since:
-                        say(f"{run.name}: {run.state.message or run.state.name}")
-                        say(f"Next run: {(await timetable.next_runs(1))[0]}")
-                        since = run.end_time
+                runs = await client.read_flow_runs(flow_run_filter=ended)
+                if lines := _ended_after(since, runs):
+                    since = lines[-1][0]
+                    for _, line in lines:
+                        say(line)
+                    say(f"Next run: {(await timetable.next_runs(1))[0]}")
+
+
+def _ended_after(since: datetime, runs: "list[FlowRun]") -> list[tuple[datetime, str]]:
+    """When each run ended and how, in that order. The server's own order is arbitrary."""
+    return sorted(
+        (run.end_time, f"{run.name}: {run.state.message or run.state.name}")
+        for run in runs
+        if run.state and run.end_time and run.end_time > since
+    )

@@ -1,10 +1,12 @@
 import asyncio
 import time
+from datetime import UTC, datetime
+from types import SimpleNamespace
 
 import pytest
 
 from polarcore.errors import PolarcoreError
-from polarcore.flows.schedule import check_timetable
+from polarcore.flows.schedule import _ended_after, check_timetable
 
 
 @pytest.mark.parametrize(
@@ -34,3 +36,11 @@ def test_next_runs_are_told_in_local_time(in_tokyo):
     runs = asyncio.run(check_timetable(" 0  2 * * *", "UTC").next_runs(3))
     assert len(set(runs)) == 3
     assert all(run.endswith("11:00 JST") for run in runs)
+
+
+def test_runs_that_end_between_two_looks_are_all_told_in_order():
+    def at(second):
+        return datetime(2027, 1, 1, 2, 0, second, tzinfo=UTC)
+
+    runs = [SimpleNamespace(name=f"run {s}", end_time=at(s), state=SimpleNamespace(message="done")) for s in (4, 1, 2)]
+    assert _ended_after(at(1), runs) == [(at(2), "run 2: done"), (at(4), "run 4: done")]
