@@ -1,6 +1,7 @@
 """Serving the product's local pages: on loopback unless told otherwise, and closed to other web sites."""
 
 import contextlib
+import errno
 import ipaddress
 import socket
 from collections.abc import Awaitable, Callable
@@ -42,6 +43,9 @@ def serve(app: FastAPI, announce: Callable[[str], None], *, port: int, host: str
     try:
         listener = socket.create_server((host, port))
     except (OSError, OverflowError) as error:
+        if isinstance(error, OSError) and error.errno == errno.EADDRINUSE:
+            cause = f"port {port} is in use, perhaps by this same command in another terminal"
+            raise PolarcoreError(f"{cause}. Stop that, or choose another with --port") from None
         raise PolarcoreError(f"cannot listen on {host}, port {port}: {error}") from None
     with listener, contextlib.suppress(KeyboardInterrupt):
         bound, port = listener.getsockname()

@@ -39,5 +39,5 @@ def test_routes_are_not_listed():
 def test_taken_port_is_a_clear_error():
     with socket.create_server((serving.LOOPBACK, 0)) as taken:
         port = taken.getsockname()[1]
-        with pytest.raises(PolarcoreError, match=f"port {port}"):
+        with pytest.raises(PolarcoreError, match=f"port {port} is in use.*--port"):
             serving.serve(serving.create_app(), print, port=port)

@@ -10,7 +10,10 @@ def annotate(
     session: Annotated[Path, typer.Argument(metavar="SESSION", help="A session file or folder.")],
     port: Annotated[int, typer.Option(help="The page's port on this computer.", show_default="any free one")] = 0,
 ) -> None:
-    """Look at the lenses' outlines in a browser, correct or draw them, and save them to the session file."""
+    """Correct or draw the lenses' outlines in a browser.
+
+    They are saved to the session file.
+    """
     from polarcore.annotate.server import create_app
     from polarcore.serving import serve
 

@@ -1,5 +1,6 @@
-"""polarcore calibrate"""
+"""`polarcore calibrate`."""
 
+import json
 from pathlib import Path
 from typing import Annotated
 
@@ -19,11 +20,12 @@ def calibrate(
     out: Annotated[Path, typer.Option(help="The calibration file to write.")] = Path("calibration.yaml"),
     response: Annotated[bool, typer.Option(help="Fit the response curve to the grey patches.")] = True,
 ) -> None:
-    """Measure the filters' colour matrices from three shots of a colour chart."""
+    """Measure the filters from three shots of a colour chart."""
     from polarcore.calibrate.fit import fit_camera
     from polarcore.calibrate.output import check_destination, summarise, write_calibration
     from polarcore.calibrate.picture import save_picture
 
+    out = out.expanduser()
     check_destination(out)
     shots = (
         {"Left camera": (bare, filtered, both), "Right camera": right}
@@ -35,4 +37,5 @@ def calibrate(
     write_calibration(out, *fits.values())
     save_picture(picture, fits)
     typer.echo(summarise(fits))
-    typer.echo(f"Wrote {out} and {picture}. Name the first in a session file, as 'calibration: {out.name}'.")
+    typer.echo(f"Wrote {out} and {picture}. To use it, add this to a session file or to a manifest's defaults:")
+    typer.echo(f"calibration: {json.dumps(str(out.absolute()), ensure_ascii=False)}")

@@ -6,31 +6,29 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from .options import KeepFrames, Method, MethodOption
+from .options import KeepFrames, Method, MethodOption, Sessions
 
 if TYPE_CHECKING:
     from polarcore.stages.check import Checkup
 
 
 def check(
-    sessions: Annotated[
-        list[Path],
-        typer.Argument(
-            metavar="SESSION...", help="Session files or folders, folders of sessions, or manifests.", readable=False
-        ),
-    ],
+    sessions: Sessions,
     out: Annotated[
         Path | None,
         typer.Option(
             metavar="DIR",
-            help="Where the results will go: it is checked too, and gets the previews. Default: a temporary folder.",
+            help="The results' folder. It is checked too, gets the previews, and supplies any frames that were kept.",
             file_okay=False,
         ),
     ] = None,
     method: MethodOption = Method.temporal,
     keep_frames: KeepFrames = False,
 ) -> None:
-    """Look at sessions without processing them: problems, what is detected, a preview, time and disk space."""
+    """Look at sessions without processing them.
+
+    It shows problems, what is detected, a preview, and the time and disk space needed.
+    """
     from polarcore.stages.check import check_sessions, space_problem
     from polarcore.stages.options import Options
 
@@ -70,12 +68,11 @@ def _cost(checkups: "list[Checkup]") -> str:
 
     forecasts = [checkup.forecast for checkup in checkups if checkup.forecast]
     seconds = wall_seconds(sum(forecast.cpu_seconds for forecast in forecasts), CPU_COUNT)
-    time = (
-        f"{seconds:.0f} s"
-        if seconds < 100
-        else f"{seconds / 60:.0f} min"
-        if seconds < 6000
-        else f"{seconds / 3600:.1f} h"
-    )
     size = decimal(sum(forecast.disk_bytes for forecast in forecasts), precision=1)
-    return f"about {time} on {CPU_COUNT} core{'s' * (CPU_COUNT > 1)}, and {size} of disk"
+    return f"about {_duration(seconds)} on {CPU_COUNT} core{'s' * (CPU_COUNT > 1)}, and {size} of disk"
+
+
+def _duration(seconds: float) -> str:
+    if seconds < 100:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:.1f} h"

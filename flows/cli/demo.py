@@ -1,19 +1,15 @@
 """`polarcore demo`."""
 
 from pathlib import Path
-from typing import Annotated
 
 import typer
 
 from .bar import progress_bar
+from .options import Out
 
 
-def demo(
-    out: Annotated[Path, typer.Option("--out", metavar="DIR", help="Folder for it all.", file_okay=False)] = Path(
-        "demo"
-    ),
-) -> None:
-    """Simulate a capture, process it, and write a before-and-after picture."""
+def demo(out: Out = Path("demo")) -> None:
+    """Simulate a capture, process it, and show before and after."""
     from polarcore.simulate.demo import SCENE, write_before_and_after
     from polarcore.simulate.record import holds_scene, write_session
     from polarcore.stages.options import Options

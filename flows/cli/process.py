@@ -1,20 +1,12 @@
 """`polarcore process`."""
 
-from pathlib import Path
-from typing import Annotated
-
 import typer
 
-from .options import KeepFrames, Label, Method, MethodOption, Out, Overrides, Scheduler, StereoOption, Workers
+from .options import KeepFrames, Label, Method, MethodOption, Out, Overrides, Scheduler, Sessions, StereoOption, Workers
 
 
 def process(
-    sessions: Annotated[
-        list[Path],
-        typer.Argument(
-            metavar="SESSION...", help="Session files or folders, folders of sessions, or manifests.", readable=False
-        ),
-    ],
+    sessions: Sessions,
     out: Out,
     method: MethodOption = Method.temporal,
     overrides: Overrides = None,
@@ -24,7 +16,10 @@ def process(
     keep_frames: KeepFrames = False,
     stereo: StereoOption = None,
 ) -> None:
-    """Recover the eyes in recordings, and write videos, traces and reports. A rerun does only what is missing."""
+    """Recover the eyes, and write videos, traces and reports.
+
+    A rerun does only what is missing.
+    """
     from polarcore.stages.options import Options
     from polarcore.stages.run import summarize
 

@@ -19,7 +19,10 @@ def report(
         int | None, typer.Option(min=0, help="The frame in the comparison figure.", show_default="the middle one")
     ] = None,
 ) -> None:
-    """Make the reports and the index again, with scores where the footage is simulated."""
+    """Make the reports and the index again, and figures for papers.
+
+    Simulated footage also gets its scores.
+    """
     from polarcore.stages.remake import remake_reports
 
     if frame is not None and figures is None:

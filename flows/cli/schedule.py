@@ -11,7 +11,7 @@ from .options import KeepFrames, Label, Method, MethodOption, Out, Overrides, Sc
 
 
 def schedule(
-    inbox: Annotated[Path, typer.Argument(help="The folder that recordings are copied into.")],
+    inbox: Annotated[Path, typer.Argument(metavar="INBOX", help="The folder that recordings are copied into.")],
     out: Out,
     cron: Annotated[str, typer.Option(help='When to run: "0 2 * * *" is every night at two.')],
     timezone: Annotated[str | None, typer.Option(metavar="ZONE", help="Such as Europe/Berlin. Default: local.")] = None,
@@ -24,7 +24,10 @@ def schedule(
     keep_frames: KeepFrames = False,
     stereo: StereoOption = None,
 ) -> None:
-    """Process the new and changed sessions in a folder on a timetable, until stopped."""
+    """Process a folder's new and changed sessions on a timetable.
+
+    It runs until it is stopped.
+    """
     from polarcore.errors import InputError
     from polarcore.stages.options import Options, check_workers
 
@@ -39,7 +42,14 @@ def schedule(
     timetable = check_timetable(cron, timezone)
     check_workers(workers, scheduler)
     options = Options.parse(str(method), overrides or (), label, keep_frames, stereo.value if stereo else None)
-    parameters = {"method": str(method), "settings": overrides, "label": options.label, "stereo": options.stereo}
-    parameters |= {"keep_frames": keep_frames, "workers": workers, "scheduler": scheduler}  # type: ignore[dict-item]
+    parameters = {
+        "method": str(method),
+        "settings": overrides,
+        "label": options.label,
+        "keep_frames": keep_frames,
+        "stereo": options.stereo,
+        "workers": workers,
+        "scheduler": scheduler,
+    }
     say = partial(print, file=sys.stdout, flush=True)
     run_until_stopped(lambda _: serve_inbox(inbox, out, timetable, parameters, port, say))

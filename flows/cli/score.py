@@ -11,7 +11,7 @@ def score(
     session: Annotated[Path, typer.Argument(metavar="SESSION", help="A simulated session's folder, with truth/.")],
     result: Annotated[Path, typer.Argument(metavar="RESULT", help="The enhanced videos' folder: DIR/NAME/METHOD.")],
 ) -> None:
-    """Compare enhanced videos with a simulated session's truth, and print the figures as JSON."""
+    """Score videos against a simulated session's truth, as JSON."""
     from polarcore.simulate.score import score as compare
 
     typer.echo(json.dumps(compare(session.parent if session.is_file() else session, result)))

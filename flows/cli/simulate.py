@@ -22,7 +22,7 @@ def simulate(
         ),
     ] = None,
 ) -> None:
-    """Render a capture from the rig, with its truth, as a session that `process` takes."""
+    """Render a session from a simulated rig, with its truth."""
     from polarcore.simulate.record import write_session
     from polarcore.simulate.request import requested_scene
 

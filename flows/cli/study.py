@@ -8,7 +8,7 @@ import typer
 
 from .bar import progress_bar
 
-app = typer.Typer(help="Run a blinded study in which people rank three versions of each clip.", no_args_is_help=True)
+app = typer.Typer(help="Run a blinded study in which people rank three versions.", no_args_is_help=True)
 
 Study = Annotated[Path, typer.Argument(metavar="STUDY", help="A folder made by `polarcore study make`.")]
 
@@ -16,13 +16,14 @@ Study = Annotated[Path, typer.Argument(metavar="STUDY", help="A folder made by `
 @app.command()
 def make(
     results: Annotated[Path, typer.Argument(metavar="DIR", help="The --out folder of `polarcore process`.")],
-    out: Annotated[Path, typer.Option(metavar="STUDY", help="The study's folder.")],
+    out: Annotated[Path, typer.Option(metavar="STUDY", help="The study's folder.", file_okay=False)],
     participants: Annotated[int | None, typer.Option(help="How many take part.", show_default="20")] = None,
     file: Annotated[Path | None, typer.Option(help="A study file: clips, versions, modes, crop and texts.")] = None,
 ) -> None:
     """Render the videos and plan who sees what. Run it again to add participants."""
     from polarcore.study.make import make_study
 
+    out = out.expanduser()
     with progress_bar("Making videos") as progress:
         made = make_study(results, out, study_file=file, participants=participants, progress=progress)
     for note in made.notes:
@@ -58,7 +59,7 @@ def analyze(
     study: Study,
     finished_only: Annotated[bool, typer.Option("--finished-only", help="Count only those who finished.")] = False,
 ) -> None:
-    """Write the results as HTML, CSV and LaTeX, and print the main table."""
+    """Print the main table, and write HTML, CSV and LaTeX."""
     from polarcore.study.analyze import analyze_study
     from polarcore.study.folder import StudyFolder
     from polarcore.study.wording import summary

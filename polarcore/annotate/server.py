@@ -13,7 +13,8 @@ from fastapi.staticfiles import StaticFiles
 from polarcore import serving
 from polarcore.annotate.footage import Footage
 from polarcore.annotate.saving import Change, drawn_outlines, save_changes, session_file
-from polarcore.errors import PolarcoreError
+from polarcore.errors import InputError, PolarcoreError
+from polarcore.session.batch import find_sessions
 from polarcore.session.load import load_session
 from polarcore.session.schema import Correction
 from polarcore.session.views import open_views
@@ -59,6 +60,8 @@ class Desk:
 
 def create_app(session: Path) -> FastAPI:
     """The app for one session. Raises InputError if the footage cannot be shown."""
+    if len(entries := find_sessions(session)) > 1:
+        raise InputError(session, f"holds {len(entries)} sessions; name one of them, such as {entries[0].path}")
     app = serving.create_app()
     app.state.desk = Desk(session)
     app.include_router(_router)

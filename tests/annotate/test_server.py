@@ -85,3 +85,11 @@ def test_rough_outlines_are_enough_for_a_rim_that_hardly_shows(tmp_path):
     assert client.patch("/session", json=changes).json()["found"]
     outlines = np.array(client.get("/views/0/frames/2/outlines").json())
     assert np.abs(outlines.mean(1) - truth[2, 0].mean(1)).max() < 2
+
+
+def test_a_folder_of_sessions_is_answered_with_one_of_them(tmp_path):
+    for name in ("anna", "ben"):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "session.yaml").touch()
+    with pytest.raises(InputError, match=r"holds 2 sessions.*anna"):
+        create_app(tmp_path)

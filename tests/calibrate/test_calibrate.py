@@ -13,6 +13,7 @@ from polarcore.flows.cli import app
 from polarcore.media.writer import VideoWriter
 from polarcore.model.colour import Curve
 from polarcore.session.calibration import Calibration
+from polarcore.session.load import load_session
 from polarcore.session.typed import read_model
 
 T_G = np.array([[0.39, 0.03, 0.0], [0.01, 0.42, 0.04], [0.0, 0.01, 0.34]])
@@ -153,6 +154,14 @@ def test_command_writes_a_file_that_sessions_read(tmp_path):
     assert calibration.for_view(0).response is None
     assert len(calibration.for_view(1).response) == 256
     assert cv2.imread(str(tmp_path / "rig.yaml.png")).std() > 20
+
+
+def test_the_line_that_it_prints_works_in_a_session_elsewhere(tmp_path):
+    line = run(*shoot(tmp_path), "--out", tmp_path / "rig #2: Zoë.yaml").output.splitlines()[-1]
+    (tmp_path / "take").mkdir()
+    (tmp_path / "take" / "session.yaml").write_text(line, encoding="utf-8")
+    session = load_session(tmp_path / "take", need_footage=False)
+    np.testing.assert_allclose(session.calibration.for_view(0).t_g, T_G, atol=0.02)
 
 
 def test_command_replaces_no_other_file(tmp_path):
