@@ -22,9 +22,8 @@ def measure_softness(footage: Footage, optics: Optics, lens: int, frames: range)
     """Over how many pixels to each side of its edge the glass turns into rim, in the view that sees through it."""
     grid, view = optics.grids[lens], optics.clear_view(lens)
     speeds, misfits = footage.speeds(frames, lens)[:, view], []
-    for frame in sampled(frames):
+    for frame, homography in footage.homographies(grid, sampled(frames), view, lens).items():
         light = optics.curves[view].to_light(footage.code(frame, view)) @ LUMA
-        homography = footage.homography(grid, frame, view, lens)
         misfits.append(softness.softness_misfits(light, grid, homography, speeds[frames.index(frame)]))
     return float(softness.TRIED[np.sum(misfits, 0).argmin()])
 
@@ -32,12 +31,10 @@ def measure_softness(footage: Footage, optics: Optics, lens: int, frames: range)
 def skin_across_rim(footage: Footage, optics: Optics, lens: int, frames: range, transmission: np.ndarray) -> np.ndarray:
     """Mean light (distance, edge point, 3) of the transmission at `INSIDE`, then of the face at `OUTSIDE`."""
     grid, view = optics.grids[lens], optics.clear_view(lens)
-    inside = read_at(transmission.mean(0), grid.spokes(INSIDE))
+    inside = read_at(transmission, grid.spokes(INSIDE))
     outside = [
-        optics.curves[view].to_light(
-            read_points(footage.code(frame, view), footage.homography(grid, frame, view, lens), grid.spokes(OUTSIDE))
-        )
-        for frame in sampled(frames)
+        optics.curves[view].to_light(read_points(footage.code(frame, view), homography, grid.spokes(OUTSIDE)))
+        for frame, homography in footage.homographies(grid, sampled(frames), view, lens).items()
     ]
     return np.concatenate([inside, np.mean(outside, 0)])
 

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
-from polarcore.glasses.grid import CLEAN, LensGrid
+from polarcore.glasses.grid import LensGrid
 from polarcore.glasses.picture import Shot
 from polarcore.media.pixels import to_rgb
 from polarcore.model.colour import LUMA, Curve
@@ -36,9 +36,10 @@ class Footage:
         assert shot is not None, "a usable frame has both views"
         return shot
 
-    def homography(self, grid: LensGrid, frame: int, view: int, lens: int) -> np.ndarray:
-        """From the lens's grid to the shot."""
-        return grid.homography(self.outlines[frame, view, lens] - self.shot(frame, view).origin)
+    def homographies(self, grid: LensGrid, frames: range, view: int, lens: int) -> dict[int, np.ndarray]:
+        """For each frame, the map from the lens's grid to the shot."""
+        origins = np.array([self.shot(frame, view).origin for frame in frames])
+        return dict(zip(frames, grid.homography(self.outlines[frames, view, lens] - origins[:, None]), strict=True))
 
     def speeds(self, frames: range, lens: int) -> np.ndarray:
         """How fast (frame, view, xy) the lens moves, in pixels a frame."""
@@ -100,8 +101,8 @@ def read_lens(
     clipped = np.empty(glass.shape[:-1], bool)
     face = np.empty((2, len(frames), around.shape[1], 3), np.float32)
     for role, (view, points) in enumerate(((clear, around), (1 - clear, around + parallax.astype(np.float32)))):
-        for k, frame in enumerate(frames):
-            code, homography = footage.code(frame, view), footage.homography(grid, frame, view, lens)
+        for k, (frame, homography) in enumerate(footage.homographies(grid, frames, view, lens).items()):
+            code = footage.code(frame, view)
             seen = read_points(code, homography, grid.on_glass, cv2.INTER_CUBIC)
             glass[role, k] = optics.curves[view].to_light(seen)
             unclipped = cv2.inRange(seen, (-9.0,) * 3, (CLIPPED,) * 3)  # type: ignore[call-overload]
@@ -114,7 +115,7 @@ def read_lens(
         composite=glass[0],
         reflection=glass[1],
         clipped=clipped,
-        outside=np.maximum(CLEAN - grid.depth, 0),
+        outside=grid.outside,
         on_glass=grid.on_glass,
         parallax=parallax.astype(np.float32),
         delay=footage.borrowed[frames, 1 - clear] - footage.borrowed[frames, clear],

@@ -112,6 +112,7 @@ def _enhance_lens(
     own = range(max(wanted.start - stretch.start, 0), min(wanted.stop - stretch.start, len(stretch)))
     rows = range(stretch[own.start] - wanted.start, stretch[own[-1]] + 1 - wanted.start)
     speeds, shifts = footage.speeds(stretch, lens), np.zeros((len(stretch), 2, 2))
+    homographies = [footage.homographies(grid, stretch, view, lens) for view in (0, 1)]
     if settings.eye_depth:
         usual = rig.parallax[lens]
         shifts[:, 1 - clear] = usual + follow_parallax(footage, optics, lens, stretch, usual)
@@ -124,7 +125,7 @@ def _enhance_lens(
                 result.patch[row, view],
                 cv2.transform(eye, rig.deliver[view] / (1 if view == clear else reading.exposure[k])),
                 grid,
-                footage.homography(grid, stretch[k], view, lens),
+                homographies[view][stretch[k]],
                 curve,
                 shift=shifts[k, view],
                 speed=speeds[k, view],

@@ -46,9 +46,9 @@ def _match(
     nearby = (points + (shift + step * np.array([[1, 0], [-1, 0], [0, 1], [0, -1]]))[:, None, None]).astype(np.float32)
     seen = np.empty((2, len(frames), *nearby.shape[:-1]), np.float32)
     for role, (view, where) in enumerate(((clear, nearby - shift.astype(np.float32)), (1 - clear, nearby))):
-        for k, frame in enumerate(frames):
-            shot, homography = footage.shot(frame, view), footage.homography(grid, frame, view, lens)
-            grey = cv2.blur(luma(shot.planes, shot.format).astype(np.float32), (3, 3))
+        for k, (frame, homography) in enumerate(footage.homographies(grid, frames, view, lens).items()):
+            shot = footage.shot(frame, view)
+            grey = cv2.boxFilter(luma(shot.planes, shot.format), cv2.CV_32F, (3, 3))
             seen[role, k] = read_points(grey, homography, where.reshape(-1, *points.shape[1:])).reshape(seen.shape[2:])
     one, other = seen.reshape(2, len(frames), 4, -1)
     both = (one + other) / (4 * step)

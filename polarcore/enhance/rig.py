@@ -9,15 +9,15 @@ from typing import Any
 import numpy as np
 
 from polarcore.enhance import face
-from polarcore.enhance.footage import NOMINAL_T_B, Footage, Optics, glasses_width, read_lens
+from polarcore.enhance.footage import Footage, Optics, glasses_width, read_lens
 from polarcore.enhance.parallax import estimate_parallax
 from polarcore.glasses.grid import LensGrid, fit_grids
 from polarcore.model.colour import LUMA, Curve
 from polarcore.model.skin import SkinPrior, fit_skin_prior
 from polarcore.model.temporal.clip import LensModel, pool_models
-from polarcore.model.temporal.em import learn_lens, recover_eyes
+from polarcore.model.temporal.em import learn_lens
 from polarcore.model.temporal.response import best_response, response_misfits
-from polarcore.model.temporal.settings import TemporalSettings
+from polarcore.model.temporal.separate import mean_transmission
 from polarcore.session.calibration import CameraCalibration
 
 Json = dict[str, Any]
@@ -92,16 +92,12 @@ def measure_lens(footage: Footage, optics: Optics, lens: int, frames: range, *, 
     """What one stretch of frames says about one lens."""
     parallax = estimate_parallax(footage, optics, lens, face.sampled(frames))
     reading = read_lens(footage, optics, lens, frames, parallax)
-    model, skin = learn_lens(reading.clip), reading.face[:: len(frames) // 8 + 1].reshape(-1, 3)
+    model, mirror = learn_lens(reading.clip)
+    skin = reading.face[:: len(frames) // 8 + 1].reshape(-1, 3)
     measured = {"lens": lens, "parallax": parallax, "model": asdict(model), "skin": skin}
     measured["softness"] = face.measure_softness(footage, optics, lens, frames)
     if not calibrated:
-        t_b = NOMINAL_T_B * np.eye(3)
-        layers = recover_eyes(
-            reading.clip, model, range(len(frames)), t_b=t_b, skin=fit_skin_prior(skin), settings=TemporalSettings()
-        )
-        transmission = NOMINAL_T_B * np.array([frame.eye for frame in layers])
-        measured["across_rim"] = face.skin_across_rim(footage, optics, lens, frames, transmission)
+        measured["across_rim"] = face.skin_across_rim(footage, optics, lens, frames, mean_transmission(mirror, model))
     return measured
 
 
@@ -125,7 +121,7 @@ def pool_rig(optics: Json, measured: Sequence[Json], cameras: Sequence[CameraCal
     # Both eyes are equally deep, and are painted in opposite directions.
     parallax = np.mean([np.multiply(part["parallax"], 1 - 2 * part["lens"]) for part in measured], 0)
     return {
-        "optics": optics | {"softness": np.median([part["softness"] for part in measured])},
+        "optics": optics | {"softness": float(np.median([part["softness"] for part in measured]))},
         "t_b": t_b,
         "t_g": [camera.t_g or NOMINAL_T_G * np.eye(3) for camera in cameras],
         "deliver": deliver,

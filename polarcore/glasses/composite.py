@@ -6,11 +6,13 @@ import numpy as np
 
 from polarcore.glasses.grid import LensGrid
 from polarcore.glasses.softness import SMEAR, glass_share
-from polarcore.model.colour import Curve, interpolate
+from polarcore.model.colour import LUMA, Curve, interpolate
 
-RIM_GAP = 0.6  # pixels beyond the edge's blur at which the rim's own colour is read
-WIDEST_BLUR = 3.5  # pixels; a thin rim has no more to give
-ONE, HALF = np.float32(1), np.float32(0.5)
+ZERO, HALF, ONE, WHITE = np.float32(0), np.float32(0.5), np.float32(1), np.float32(255)
+RIM_GAP = np.float32(0.6)  # pixels beyond the edge's blur at which the rim's own colour is read
+WIDEST_BLUR = np.float32(3.4)  # pixels; a thin rim has no more to give
+BLEED = np.float32(1.3)  # how strongly colour's bleeding across the edge is countered
+BLEED_REACH = np.float32(3)  # pixels
 
 
 def paint_lens(
@@ -35,16 +37,20 @@ def paint_lens(
     if min(region.shape[:2]) < 3:
         return
     to_region, size = _translation(-max(x, 0), -max(y, 0)) @ homography, region.shape[1::-1]
-    moved = to_region @ _translation(*shift)
-    _mix(
-        region,
-        cv2.warpPerspective(eye, moved, size, flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE),
-        cv2.warpPerspective(grid.depth, to_region, size, borderMode=cv2.BORDER_REPLICATE),
-        (curve.samples, curve.codes),
-        np.array([grid.softness, *(SMEAR * speed)], np.float32),
-        np.float32(strength),
-        rim_mixture,
-    )
+    moved, repeated = to_region @ _translation(*shift), cv2.BORDER_REPLICATE
+    code = cv2.warpPerspective(curve.to_code(eye), moved, size, flags=cv2.INTER_CUBIC, borderMode=repeated)
+    depth = cv2.warpPerspective(grid.depth, to_region, size, borderMode=repeated)
+    before = region.copy()
+    if rim_mixture:
+        blur = np.array([grid.softness, *(SMEAR * speed)], np.float32)
+        _mix_edge(code, before, depth, blur, (curve.samples, curve.codes))
+        cover = (depth > -WIDEST_BLUR).astype(np.float32)
+    else:
+        cover = glass_share(depth - ONE)
+    new = cv2.cvtColor(cv2.convertScaleAbs(cv2.max(code, 0.0), alpha=255), cv2.COLOR_RGB2RGBA)  # type: ignore[call-overload]
+    cover *= strength
+    region[:] = cv2.blendLinear(new, before, cover, 1 - cover)
+    region[..., 3][cover > 0] = 255
 
 
 def _translation(x: float, y: float) -> np.ndarray:
@@ -52,55 +58,51 @@ def _translation(x: float, y: float) -> np.ndarray:
 
 
 @numba.njit(cache=True, inline="always")
-def _between_pixels(picture: np.ndarray, x: np.float32, y: np.float32, channel: int) -> np.float32:
-    x, y = (
-        min(max(x, np.float32(0)), np.float32(picture.shape[1] - 1.01)),
-        min(max(y, np.float32(0)), np.float32(len(picture) - 1.01)),
-    )
-    j, i = int(x), int(y)
+def _read_between(picture: np.ndarray, x: np.float32, y: np.float32, out: np.ndarray) -> None:
+    """The code values of a uint8 picture between its pixels."""
+    x = min(max(x, ZERO), np.float32(picture.shape[1] - 1.01))
+    y = min(max(y, ZERO), np.float32(picture.shape[0] - 1.01))
+    j, i, one = np.uint32(x), np.uint32(y), np.uint32(1)
     u, v = x - np.float32(j), y - np.float32(i)
-    upper = (ONE - u) * np.float32(picture[i, j, channel]) + u * np.float32(picture[i, j + 1, channel])
-    lower = (ONE - u) * np.float32(picture[i + 1, j, channel]) + u * np.float32(picture[i + 1, j + 1, channel])
-    return upper + v * (lower - upper)
+    for c in range(3):
+        upper = (ONE - u) * np.float32(picture[i, j, c]) + u * np.float32(picture[i, j + one, c])
+        lower = (ONE - u) * np.float32(picture[i + one, j, c]) + u * np.float32(picture[i + one, j + one, c])
+        out[c] = (upper + v * (lower - upper)) * (ONE / WHITE)
 
 
 @numba.njit(cache=True, nogil=True, error_model="numpy")
-def _mix(
-    region: np.ndarray,
-    eye: np.ndarray,
+def _mix_edge(
+    code: np.ndarray,
+    before: np.ndarray,
     depth: np.ndarray,
-    curve: tuple[np.ndarray, np.ndarray],
     blur: np.ndarray,
-    strength: np.float32,
-    rim_mixture: bool,
+    curve: tuple[np.ndarray, np.ndarray],
 ) -> None:
+    """Mix the rim of the picture `before` into the eye's `code` values, along the edge.
+
+    Video keeps colour at half size, so the glass's colour has bled onto the rim, and will again in the output. That is
+    countered by pushing the colours on the two sides apart.
+    """
     lights, codes = curve
-    before = region.copy()
-    for y in range(1, depth.shape[0] - 1):
-        for x in range(1, depth.shape[1] - 1):
-            inside, glass, new = depth[y, x], ONE, ONE
-            if inside < -WIDEST_BLUR - RIM_GAP:
+    rim, (rows, columns) = np.empty(3, np.float32), depth.shape
+    for y in range(rows):
+        for x in range(columns):
+            inside = depth[y, x]
+            if abs(inside) > WIDEST_BLUR:
                 continue
-            rim_x = rim_y = np.float32(0)
-            if inside < WIDEST_BLUR:
-                dx, dy = HALF * (depth[y, x + 1] - depth[y, x - 1]), HALF * (depth[y + 1, x] - depth[y - 1, x])
-                reach = min(np.hypot(blur[0], blur[1] * dx + blur[2] * dy), np.float32(WIDEST_BLUR))
-                to_rim = min(-reach - np.float32(RIM_GAP) - inside, np.float32(0))
-                rim_x, rim_y = (
-                    np.float32(x) + to_rim * dx / (dx * dx + dy * dy + np.float32(0.01)),
-                    np.float32(y) + to_rim * dy / (dx * dx + dy * dy + np.float32(0.01)),
-                )
-                glass, new = (
-                    (glass_share(inside / reach), min(-2 * to_rim, ONE))
-                    if rim_mixture
-                    else (ONE, glass_share(inside - ONE))
-                )
-            for channel in range(3):
-                light = eye[y, x, channel]
-                if glass < 1:
-                    rim = interpolate(lights, _between_pixels(before, rim_x, rim_y, channel) / np.float32(255))
-                    light = rim + glass * (light - rim)
-                code = np.float32(255) * interpolate(codes, np.sqrt(max(light, np.float32(0))))
-                old = np.float32(before[y, x, channel])
-                region[y, x, channel] = np.int32(old + strength * np.float32(new) * (code - old) + HALF)
-            region[y, x, 3] = 255
+            dx = HALF * (depth[y, min(x + 1, columns - 1)] - depth[y, max(x - 1, 0)])
+            dy = HALF * (depth[min(y + 1, rows - 1), x] - depth[max(y - 1, 0), x])
+            reach = min(np.sqrt(blur[0] ** 2 + (blur[1] * dx + blur[2] * dy) ** 2), WIDEST_BLUR)
+            to_rim = min(-reach - RIM_GAP - inside, ZERO) / (dx * dx + dy * dy + np.float32(0.01))
+            _read_between(before, np.float32(x) + to_rim * dx, np.float32(y) + to_rim * dy, rim)
+            glass = glass_share(inside / reach)
+            push = BLEED * (glass - glass_share(inside / max(reach, BLEED_REACH)))
+            grey = ZERO
+            for c in range(3):
+                grey += LUMA[c] * (code[y, x, c] - rim[c])
+            for c in range(3):
+                mixed = code[y, x, c] if glass > HALF else rim[c]
+                if ZERO < glass < ONE:
+                    light = interpolate(lights, rim[c])
+                    mixed = interpolate(codes, np.sqrt(light + glass * (interpolate(lights, code[y, x, c]) - light)))
+                code[y, x, c] = mixed + push * (code[y, x, c] - rim[c] - grey)

@@ -7,11 +7,12 @@ from functools import cached_property
 
 import cv2
 import numpy as np
+from scipy.spatial import KDTree
 
 from polarcore.model.stacks import pixel_positions
 
 MARGIN = 5  # pixels of rim around the glass
-CLEAN = 1.5  # pixels inside the edge from which on the glass is free of the rim's blur
+NEAREST_CLEAN = 1.2  # pixels inside the edge; any nearer, even a sharp camera's glass has the rim's colour
 WIDEST_LENS = 256  # pixels; a wider lens is solved at this width
 
 
@@ -21,7 +22,7 @@ class LensGrid:
 
     outline: np.ndarray
     shape: tuple[int, int]
-    softness: float = 1.3  # pixels on each side of the edge over which glass turns into rim
+    softness: float = 1.5  # pixels on each side of the edge over which glass turns into rim
 
     @cached_property
     def edge(self) -> np.ndarray:
@@ -42,14 +43,19 @@ class LensGrid:
     @cached_property
     def depth(self) -> np.ndarray:
         """Each pixel's distance inside the glass's edge; negative on the rim and beyond."""
-        rows, columns = self.shape
-        distances = [cv2.pointPolygonTest(self.edge, (x, y), True) for y in range(rows) for x in range(columns)]
-        return np.array(distances, np.float32).reshape(self.shape)
+        pixels = pixel_positions(self.shape)
+        nearest = KDTree(self.edge).query(pixels)[1]
+        return ((self.edge[nearest] - pixels) * self.outward[nearest]).sum(-1)
+
+    @cached_property
+    def outside(self) -> np.ndarray:
+        """By how many pixels each lies outside the clean glass, which is free of the rim's blur."""
+        return np.maximum(max(self.softness, NEAREST_CLEAN) - self.depth, 0)
 
     @cached_property
     def glass(self) -> np.ndarray:
         """Which pixels show glass alone."""
-        return self.depth >= CLEAN
+        return self.outside == 0
 
     @cached_property
     def corners(self) -> np.ndarray:
@@ -60,34 +66,27 @@ class LensGrid:
         return float(np.ptp(self.outline[:, 0]))
 
     @cached_property
-    def inward(self) -> np.ndarray:
-        """The unit vector (v, u, xy) along which depth grows."""
-        slope = np.stack(
-            np.gradient(cv2.GaussianBlur(self.depth, (0, 0), 1, borderType=cv2.BORDER_REPLICATE))[::-1], -1
-        )
-        return slope / (np.linalg.norm(slope, axis=-1, keepdims=True) + 1e-6)
-
-    def moved_to(self, depth: np.ndarray) -> np.ndarray:
-        """The positions (v, u, xy) of the pixels once each has moved, square to the edge, to its new `depth`."""
-        return pixel_positions(self.shape) + (depth - self.depth)[..., None] * self.inward
-
-    @cached_property
     def on_glass(self) -> np.ndarray:
         """The position of the nearest clean glass to each pixel: read there, the glass extends over the rim."""
-        return self.moved_to(np.maximum(self.depth, CLEAN))
+        smooth = cv2.GaussianBlur(self.depth, (0, 0), 1, borderType=cv2.BORDER_REPLICATE)
+        slope = np.stack(np.gradient(smooth)[::-1], -1)
+        inward = slope / (np.linalg.norm(slope, axis=-1, keepdims=True) + 1e-6)
+        return pixel_positions(self.shape) + self.outside[..., None] * inward
 
     def homography(self, outline: np.ndarray) -> np.ndarray:
-        """The map from this grid to a picture in which the lens has `outline`."""
+        """The maps (..., 3, 3) from this grid to pictures in which the lens has `outline` (..., point, xy)."""
         # Linear least squares. Both outlines are centred, and a lens is too small for perspective to bias it.
         source, to_source = self._centred
-        centre = outline.mean(0, dtype=float)
-        target = outline - centre
-        rows = np.zeros((2, len(source), 8))
-        rows[0, :, :3] = rows[1, :, 3:6] = source
-        rows[:, :, 6:] = -target.T[..., None] * source[:, :2]
-        system = rows.reshape(-1, 8)
-        mapping = np.append(np.linalg.solve(system.T @ system, system.T @ target.T.ravel()), 1).reshape(3, 3)
-        mapping[:2] += centre[:, None] * mapping[2]
+        centre = outline.mean(-2, keepdims=True, dtype=float)
+        target = (outline - centre).mT
+        rows = np.zeros((*target.shape, 8))
+        rows[..., 0, :, :3] = rows[..., 1, :, 3:6] = source
+        rows[..., 6:] = -target[..., None] * source[:, :2]
+        system = rows.reshape(*outline.shape[:-2], -1, 8)
+        mapping = np.ones((*outline.shape[:-2], 9))
+        mapping[..., :8, None] = np.linalg.solve(system.mT @ system, system.mT @ target.reshape(*system.shape[:-1], 1))
+        mapping = mapping.reshape(*outline.shape[:-2], 3, 3)
+        mapping[..., :2, :] += centre.mT * mapping[..., 2:, :]
         return mapping @ to_source
 
     @cached_property

@@ -1,5 +1,7 @@
 """How softly glass turns into rim in a camera's pictures. The camera's own blur decides it, and movement adds to it."""
 
+from typing import Any
+
 import cv2
 import numba
 import numpy as np
@@ -12,10 +14,10 @@ TRIED = np.geomspace(0.5, 3, 24).astype(np.float32)  # pixels on each side of th
 CLEAR_OF_EDGE = 2.4  # pixels from the edge at which rim and glass are read
 
 
-@numba.vectorize(["float32(float32)"], cache=True)
-def glass_share(depth: np.float32) -> np.float32:
-    """Rises smoothly from 0 at -1 to 1 at 1."""
-    at = min(max(depth, np.float32(-1)), np.float32(1))
+@numba.njit(cache=True)
+def glass_share(depth: Any) -> Any:
+    """Rises smoothly from 0 at -1 to 1 at 1, for one number or an array."""
+    at = np.minimum(np.maximum(depth, np.float32(-1)), np.float32(1))
     return np.float32(0.5) + at * (np.float32(0.75) - np.float32(0.25) * at * at)
 
 

@@ -16,5 +16,6 @@ def m_step(transmission: np.ndarray, variance: np.ndarray | float, *, t_b: np.nd
     spread, axes = np.linalg.eigh(t_b @ skin.covariance @ t_b.T)
     spread = spread.astype(np.float32)
     surprise = cv2.transform(transmission, np.column_stack([axes.T, -axes.T @ t_b @ skin.mean]))
-    surprise *= spread / (spread + np.asarray(variance, np.float32)[..., None])
+    variances = np.broadcast_to(np.float32(variance), surprise.shape[:2])
+    surprise *= cv2.merge([along / (along + variances) for along in spread])
     return cv2.transform(surprise, np.column_stack([np.linalg.solve(t_b, axes), skin.mean]))

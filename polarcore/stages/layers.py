@@ -28,7 +28,7 @@ def frame_layers(store: Store, label: str, frame: int, eye: int) -> dict[str, np
 
     scale, disparity = (cv2.resize(stored(name), grid.shape[::-1]) for name in ("scale_field", "disparity_field"))
     code = stored("patch", view)[..., :3] / np.float32(255)
-    delivered = read_points(code, footage.homography(grid, 0, view, eye), grid.on_glass, cv2.INTER_CUBIC)
+    delivered = read_points(code, footage.homographies(grid, range(1), view, eye)[0], grid.on_glass, cv2.INTER_CUBIC)
     layers = {
         "composite": clip.composite[0],
         "reflection": clip.reflection[0],

@@ -15,6 +15,9 @@ CODEC_SHARE = 0.05  # of the reflection's edge energy, which even a perfect mapp
 NEGATIVE = 0.04  # how far below black noise may go
 DAZZLING = 18.0  # glare under which the scale's small errors outweigh the eye
 STRICTNESS = 30.0
+FLASH, FLASH_WEIGHT = 0.08, 100.0  # how much brighter than both its neighbours a frame may be
+STAIN, STAIN_WEIGHT = 0.4, 3.0  # how far a broad patch may be from its usual brightness
+STAINING = 0.5  # glare from which on a wrong scale can do that
 
 
 def usual_edges(eye: np.ndarray) -> np.ndarray:
@@ -28,7 +31,25 @@ def agreement(eye: np.ndarray, glare: np.ndarray, usual: np.ndarray, seen: np.nd
     mirrored = _edge_energy(glare)
     edges = np.minimum(_edge_energy(eye) - EDGE_MARGIN * usual, 2 * mirrored) - CODEC_SHARE * mirrored - FAINT_EDGE**2
     wrong = edges.clip(0) + 2 * np.square((eye + NEGATIVE).clip(None, 0)) + np.square(np.square(glare / DAZZLING))
+    nearby = np.square(blurred(glare, 3.0))
+    wrong += FLASH_WEIGHT * np.minimum(_flashes(eye), 4 * nearby)
+    wrong += STAIN_WEIGHT * np.minimum(_stains(eye, nearby), 0.1 * (nearby - STAINING**2).clip(0))
     return 1 / (1 + STRICTNESS * blurred(wrong * seen, 3.0))
+
+
+def _flashes(eye: np.ndarray) -> np.ndarray:
+    """The square of light that is in one frame only. A blink lasts longer, and a movement has its light nearby."""
+    eye = blurred(eye, 1.0)
+    padded = np.pad(eye, ((1, 1), (0, 0), (0, 0)), mode="reflect")
+    beside = [cv2.dilate(picture, np.ones((5, 5), np.uint8)) for picture in np.maximum(padded[2:], padded[:-2])]
+    return np.square((eye - beside - FLASH).clip(0))
+
+
+def _stains(eye: np.ndarray, squared_glare: np.ndarray) -> np.ndarray:
+    """The square of how far broad patches are from what they are in the frames with least glare."""
+    eye = blurred(eye, 3.0)
+    usual = np.average(eye, 0, 1 / (0.1 + np.square(squared_glare)))
+    return np.square((np.abs(eye - usual) - STAIN).clip(0))
 
 
 def _edge_energy(stack: np.ndarray) -> np.ndarray:

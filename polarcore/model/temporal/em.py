@@ -11,6 +11,7 @@ from polarcore.model.layers import Layers
 from polarcore.model.skin import SkinPrior
 from polarcore.model.temporal import scale, separate, warp
 from polarcore.model.temporal.clip import LensClip, LensModel
+from polarcore.model.temporal.finish import frame_layers
 from polarcore.model.temporal.fusion import fuse
 from polarcore.model.temporal.matching import COARSE, FINE
 from polarcore.model.temporal.mirror import Mirror
@@ -18,6 +19,7 @@ from polarcore.model.temporal.settings import TemporalSettings
 
 USUAL_NOISE = 2e-4  # variance for each unit of light that an 8-bit codec leaves even in clean footage
 MOST_LEAK = 0.02  # filters leak 1 to 3%, and under glare the footage cannot say how much
+EYE_REACH = 20  # frames on each side of the wanted ones that inform the eye at full size
 LEARNING = (
     (COARSE,) * 8,
     (COARSE, COARSE, COARSE, FINE),
@@ -25,8 +27,8 @@ LEARNING = (
 )  # the pictures compared in each round
 
 
-def learn_lens(clip: LensClip) -> LensModel:
-    """The warp, scale, noise and leak that a stretch of frames has in common."""
+def learn_lens(clip: LensClip) -> tuple[LensModel, Mirror]:
+    """The warp, scale, noise and leak that a stretch of frames has in common, and each frame's own fit."""
     mirror = Mirror(clip, USUAL_NOISE)
     shift = warp.search_shift(mirror.composite[COARSE], mirror.reflection[COARSE], 0.2 * mirror.noise.mean()) / COARSE
     shape, usual = np.broadcast_to(shift, (*mirror.cells, 2)), scale.NEUTRAL
@@ -44,12 +46,11 @@ def learn_lens(clip: LensClip) -> LensModel:
         mirror.update_eye()
     certainty = gaussian_filter(evidence.a[..., ::2].sum((0, 3)), 2)
     noise = max(USUAL_NOISE, separate.measure_noise(clip))
-    return LensModel(
-        shape, certainty, usual, mirror.fit_tint(), mirror.usual_edges(), noise, min(mirror.most_leak(), MOST_LEAK)
-    )
+    leak = min(mirror.most_leak(), MOST_LEAK)
+    return LensModel(shape, certainty, usual, mirror.fit_tint(), mirror.usual_edges(), noise, leak), mirror
 
 
-def fit_mirror(clip: LensClip, model: LensModel, settings: TemporalSettings) -> Mirror:
+def _fit_mirror(clip: LensClip, model: LensModel, settings: TemporalSettings) -> Mirror:
     """Each frame's warp and scale, refined in turn with a rough eye."""
     mirror = Mirror(clip, model.noise, model.edges, settings)
     shape = model.shape if settings.lens_shape else np.average(model.shape, (0, 1), model.certainty)
@@ -73,8 +74,10 @@ def recover_eyes(
     clip: LensClip, model: LensModel, wanted: range, *, t_b: np.ndarray, skin: SkinPrior, settings: TemporalSettings
 ) -> Iterator[Layers]:
     """The layers of a clip's `wanted` frames."""
-    mirror = fit_mirror(clip, model, settings)
-    parts = separate.subtract_reflection(mirror, model, leak=model.leak * settings.leak)
-    eye, variance = fuse(parts.seen, mirror.flow if settings.eye_prior else None, spatial=settings.spatial_fill)
+    mirror = _fit_mirror(clip, model, settings)
+    near = range(max(wanted.start - EYE_REACH, 0), min(wanted.stop + EYE_REACH, len(clip.composite)))
+    parts = separate.subtract_reflection(mirror, model, near, leak=model.leak * settings.leak)
+    flow = mirror.flow[near.start : near.stop] if settings.eye_prior else None
+    fused = fuse(parts.seen, flow, spatial=settings.spatial_fill)
     for frame in wanted:
-        yield separate.frame_layers(parts, frame, eye[frame], variance[frame], t_b=t_b, skin=skin)
+        yield frame_layers(parts, fused, frame, t_b=t_b, skin=skin)

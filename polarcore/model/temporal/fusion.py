@@ -45,15 +45,22 @@ COLOUR_NOISE, COLOUR_CHANGE, COLOUR_DETAIL, COLOUR_CAUTION = 2.0, 0.15, 0.02, 8.
 
 @dataclass(frozen=True)
 class Observation:
-    """What each frame shows alone, as stacks (frame, channel, y, x) or (frame, y, x).
+    """What each frame shows alone, as stacks (frame, channel, y, x) or (frame, y, x)."""
 
-    The first channel is brightness. Any others are colour, and are used from the second band on, as codecs do.
-    """
-
-    eye: np.ndarray
-    glare: np.ndarray  # the reflection that was subtracted
+    eye: np.ndarray  # brightness
+    glare: np.ndarray  # that of the reflection that was subtracted
     noise: np.ndarray  # variance
     trust: np.ndarray  # 1 where the eye was measured, 0 where it is a guess
+    colours: tuple[np.ndarray, np.ndarray] | None = None  # of the eye and the glare, at half size as codecs keep them
+
+
+@dataclass(frozen=True)
+class Fused:
+    """The eye given all frames."""
+
+    brightness: np.ndarray
+    colour: np.ndarray | None  # at half size
+    variance: np.ndarray  # of the brightness, at half size
 
 
 def fill_holes(eye: np.ndarray, trust: np.ndarray) -> np.ndarray:
@@ -67,7 +74,7 @@ def fill_holes(eye: np.ndarray, trust: np.ndarray) -> np.ndarray:
 
 
 @dataclass(frozen=True)
-class _Fused:
+class _Partial:
     """The estimate so far, from the coarsest band down. Stacks are None above the coarsest."""
 
     brightness: np.ndarray | None = None
@@ -77,36 +84,31 @@ class _Fused:
     detail: np.ndarray | None = None  # squared size of the last band
 
 
-def fuse(
-    seen: Observation, flow: np.ndarray | None, *, first: int = 0, spatial: bool = True
-) -> tuple[np.ndarray, np.ndarray]:
-    """The eye given all frames, and the variance of its brightness at half size.
-
-    `flow` is the face's, in cells; with None, each frame stands alone. `first` is the finest band that `seen` has.
-    """
+def fuse(seen: Observation, flow: np.ndarray | None, *, first: int = 0, spatial: bool = True) -> Fused:
+    """`flow` is the face's, in cells; with None, each frame stands alone. `first` is the finest band in `seen`."""
     count = len(BANDS) - first
-    brightness = _split(seen.eye[:, :1], seen.glare[:, :1], count)
-    colour = _split(halved(seen.eye[:, 1:]), halved(seen.glare[:, 1:]), count - 1) if seen.eye.shape[1] > 1 else []
+    brightness = _split(seen.eye, seen.glare, count)
+    colours = [None, *_split(*seen.colours, count - 1)] if seen.colours else [None] * count
     noises, trusts = _gaussian_pyramid(seen.noise, count), _gaussian_pyramid(seen.trust, count)
-    fused, variance = _Fused(), None
-    for level in reversed(range(count)):
-        band, variance = BANDS[first + level], fused.variance
-        colours = colour[level - 1] if colour and level else None
-        errors = band.noise * noises[level], _glare_error(*brightness[level], trusts[level], band)
-        fused = _add_band(fused, band, brightness[level][0], colours, errors, flow, spatial)
-    assert fused.brightness is not None and variance is not None
-    return np.concatenate([part for part in (fused.brightness, fused.colour) if part is not None], 1), variance
+    fused = half = _Partial()
+    for band in reversed(BANDS[first:]):
+        # Each level is let go once it is used, since the finest ones fill most of a worker's memory.
+        values, glare = brightness.pop()
+        errors = band.noise * noises.pop(), _glare_error(values, glare, trusts.pop(), band)
+        half, fused = fused, _add_band(fused, band, values, colours.pop(), errors, flow, spatial)
+    assert fused.brightness is not None and half.variance is not None
+    return Fused(fused.brightness, half.colour, half.variance)
 
 
 def _add_band(
-    coarser: _Fused,
+    coarser: _Partial,
     band: Band,
     values: np.ndarray,
     colours: tuple[np.ndarray, np.ndarray] | None,
     errors: tuple[np.ndarray, np.ndarray],
     flow: np.ndarray | None,
     spatial: bool,
-) -> _Fused:
+) -> _Partial:
     """Smooth one band over time, flatten it where it stays in doubt, and add it to the coarser ones."""
     shape, (noise, glare_error) = values.shape[2:], errors
     moves = None if flow is None else resized(flow * np.float32(np.divide(shape, flow.shape[1:3])[::-1]), shape)
@@ -117,18 +119,18 @@ def _add_band(
         _flatten(
             mean, detail + INHERITED_DETAIL * _enlarged(coarser.detail, shape) + band.detail**2, band.caution * doubt
         )
-    colour = None if coarser.colour is None else doubled(coarser.colour, shape)
+    colour = None
     if colours:
         error = COLOUR_NOISE * noise + glare_error + band.glare**2 * blurred(_energy(colours[1]), 1.0)
         tint, tint_doubt, _ = _smooth(colours[0], error, moves, 0.3 * DRIFT**2 + COLOUR_CHANGE * change)
         if spatial:
             size = blurred(_energy(tint), 1.2) + COLOUR_DETAIL * detail + 0.3 * band.detail**2
             _flatten(tint, size, COLOUR_CAUTION * band.caution * tint_doubt)
-        colour = tint if colour is None else colour + tint
+        colour = tint + _enlarged(coarser.colour, shape)
     # The coarsest level is the picture itself, and says nothing of how much detail there is.
     mean += _enlarged(coarser.brightness, shape)
     doubt += _enlarged(coarser.variance, shape)
-    return _Fused(mean, colour, doubt, change, None if coarser.brightness is None else detail)
+    return _Partial(mean, colour, doubt, change, None if coarser.brightness is None else detail)
 
 
 def _gaussian_pyramid(stack: np.ndarray, count: int) -> list[np.ndarray]:

@@ -24,8 +24,8 @@ from polarcore.model.temporal.settings import TemporalSettings
 DEFAULTS = TemporalSettings()
 BLACK = 0.04  # light, in units of the skin's, whose noise even a black pixel has
 MATCH_NOISE = 1.6  # times a pixel's noise that matching allows for: the codec's errors survive a blur
-FACE_BENDS, FACE_MODES = ((0.4, 20.0), (0.08, 2.5)), 16
-FLOW_NOISE, FLOW_BLUR, FLOW_STEPS = 0.6, 1.7, 4
+FACE_BENDS, FACE_MODES = ((0.25, 20.0), (0.22, 2.5)), 16
+FLOW_NOISE, FLOW_BLUR, FLOW_STEPS = 2.8, 1.7, 4
 GUESSED = 0.8  # trust in a faint reflection that is carried on from the edge of what was observed
 
 
@@ -142,7 +142,7 @@ class Mirror:
                 seen, FLOW_NOISE * self.noise, smooth_basis(self.cells, FACE_BENDS, FACE_MODES), FLOW_STEPS
             )
         observation = Observation(eye, glare[:, None], resized(self.noise, size), trust)
-        self.eye = fuse(observation, self.flow if temporal else None, first=1)[0][:, 0]
+        self.eye = fuse(observation, self.flow if temporal else None, first=1).brightness[:, 0]
 
     def most_leak(self) -> float:
         """The blocked view holds the leak and more, so its darkest parts bound the leak's share of the eye."""

@@ -7,10 +7,9 @@ import numpy as np
 from polarcore.model.colour import Curve
 from polarcore.model.stacks import blurred
 from polarcore.model.temporal.clip import LensClip
-from polarcore.model.temporal.em import fit_mirror, learn_lens
+from polarcore.model.temporal.em import learn_lens
 from polarcore.model.temporal.matching import COARSE, displaced
 from polarcore.model.temporal.mirror import Mirror
-from polarcore.model.temporal.settings import TemporalSettings
 
 STEP = 0.15
 TRIED = [(contrast, power) for contrast in (-1, 0, 1) for power in (-1, 0, 1)]  # in steps
@@ -31,8 +30,7 @@ def response_misfits(clip: LensClip, assumed: Curve) -> np.ndarray:
     """How badly each of the `TRIED` curves explains a clip that was made linear with the `assumed` one."""
     if len(clip.composite) <= max(LAGS):
         return np.zeros(len(TRIED))
-    model = learn_lens(clip)
-    fitted = fit_mirror(clip, model, TemporalSettings())
+    model, fitted = learn_lens(clip)
     codes = {name: assumed.to_code(getattr(clip, name)) for name in ("composite", "reflection", "skin")}
     misfits = []
     for curve in (bent(assumed, *steps) for steps in TRIED):

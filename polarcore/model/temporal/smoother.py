@@ -5,7 +5,7 @@ import numpy as np
 
 from polarcore.model.stacks import REPEATABLE_FASTMATH
 
-ONE = np.float32(1)
+ONE, HALF = np.float32(1), np.float32(0.5)
 SLIP = np.float32(0.02)  # share of its own size by which a value changes unnoticed in a frame
 HASTE = np.float32(0.8)  # the same for each pixel that it moves, since fast movement is followed less well
 # A surprise starts to count as change at THRESHOLD times its expected variance, and fully some KNEE beyond that.
@@ -73,7 +73,7 @@ def _loosen(
         real = over * over / ((over + KNEE) * w[i])
         slip = SLIP * SLIP + HASTE * HASTE * (speed[2 * i] ** 2 + speed[2 * i + 1] ** 2)
         p[i] += usual[i] + slip * z[i] + CHANGE_WEIGHT * real
-        found[i] += np.float32(0.5) * real
+        found[i] += HALF * real
 
 
 @numba.njit(cache=True, fastmath=REPEATABLE_FASTMATH, error_model="numpy")
@@ -126,56 +126,50 @@ def _box(picture: np.ndarray) -> np.ndarray:
 
 
 @numba.njit(cache=True, inline="always")
-def _cubic(a: np.float32, b: np.float32, c: np.float32, d: np.float32, at: np.float32) -> np.float32:
-    half = np.float32(0.5)
-    return b + half * at * (
-        c - a + at * (a + a - np.float32(5) * b + np.float32(4) * c - d + at * (np.float32(3) * (b - c) + d - a))
-    )
+def _cubic(a: np.float32, b: np.float32, c: np.float32, d: np.float32, e: np.float32, at: np.float32) -> np.float32:
+    """Catmull-Rom between five samples, at most one step from the middle one."""
+    before, after, beyond = b if at > 0 else d, d if at > 0 else b, e if at > 0 else a
+    at = min(abs(at), ONE)
+    bend = before + before - np.float32(5) * c + np.float32(4) * after - beyond
+    return c + HALF * at * (after - before + at * (bend + at * (np.float32(3) * (c - after) + beyond - before)))
+
+
+@numba.njit(cache=True, inline="always")
+def _moved_row(row: np.ndarray, start: int, out: np.ndarray) -> None:
+    """Copy from `start` on, repeating the row's ends."""
+    first, last = min(max(-start, 0), len(out)), max(min(len(row) - start, len(out)), 0)
+    source, target = row[start + first :], out[first:last]
+    out[:first], out[last:] = row[0], row[-1]
+    for x in range(len(target)):
+        target[x] = source[x]
 
 
 @numba.njit(cache=True, fastmath=REPEATABLE_FASTMATH)
 def _carry(
     mean: np.ndarray, doubt: np.ndarray, flow: np.ndarray, sign: np.float32, moved: np.ndarray, moved_doubt: np.ndarray
 ) -> None:
-    """Move the picture along the flow. Catmull-Rom, because bilinear steps would add up to a blur."""
+    """Move the picture along the flow. Catmull-Rom, because bilinear steps would add up to a blur.
+
+    Each row moves by whole pixels, and each pixel by at most one more. So no pixel needs an address of its own, and
+    the loops run on vectors.
+    """
     channels, rows, columns = mean.shape
-    one, two, three = np.uint32(1), np.uint32(2), np.uint32(3)
-    padded = np.empty((rows + 3, columns + 3), np.float32)
-    for c in range(channels):
-        for y in range(rows + 3):
-            line, source = padded[y], mean[c, min(max(y - 1, 0), rows - 1)]
+    line, padded = np.empty(columns, np.float32), np.empty(columns + 4, np.float32)
+    across, along, steps = np.empty(columns, np.float32), np.empty(columns, np.float32), _flat(flow)
+    for y in range(rows):
+        right, down = np.rint(sign * flow[y, columns // 2, 0]), np.rint(sign * flow[y, columns // 2, 1])
+        row = steps[2 * columns * y :]
+        for x in range(columns):
+            across[x], along[x] = sign * row[2 * x] - right, sign * row[2 * x + 1] - down
+        at, last = y + int(down), rows - 1
+        a, b, c = min(max(at - 2, 0), last), min(max(at - 1, 0), last), min(max(at, 0), last)
+        d, e = min(max(at + 1, 0), last), min(max(at + 2, 0), last)
+        _moved_row(doubt[c], int(right), moved_doubt[y])
+        for k in range(channels):
             for x in range(columns):
-                line[x + 1] = source[x]
-            line[0], line[-2], line[-1] = source[0], source[-1], source[-1]
-        for y in range(rows):
+                line[x] = _cubic(mean[k, a, x], mean[k, b, x], mean[k, c, x], mean[k, d, x], mean[k, e, x], along[x])
+            _moved_row(line, int(right) - 2, padded)
             for x in range(columns):
-                u = min(max(np.float32(x) + sign * flow[y, x, 0], np.float32(0)), np.float32(columns - 1))
-                v = min(max(np.float32(y) + sign * flow[y, x, 1], np.float32(0)), np.float32(rows - 1))
-                j, i = np.uint32(u), np.uint32(v)
-                u, v = u - np.float32(j), v - np.float32(i)
-                moved[c, y, x] = _cubic(
-                    _cubic(padded[i, j], padded[i + one, j], padded[i + two, j], padded[i + three, j], v),
-                    _cubic(
-                        padded[i, j + one],
-                        padded[i + one, j + one],
-                        padded[i + two, j + one],
-                        padded[i + three, j + one],
-                        v,
-                    ),
-                    _cubic(
-                        padded[i, j + two],
-                        padded[i + one, j + two],
-                        padded[i + two, j + two],
-                        padded[i + three, j + two],
-                        v,
-                    ),
-                    _cubic(
-                        padded[i, j + three],
-                        padded[i + one, j + three],
-                        padded[i + two, j + three],
-                        padded[i + three, j + three],
-                        v,
-                    ),
-                    u,
+                moved[k, y, x] = _cubic(
+                    padded[x], padded[x + 1], padded[x + 2], padded[x + 3], padded[x + 4], across[x]
                 )
-                moved_doubt[y, x] = doubt[i + np.uint32(v > 0.5), j + np.uint32(u > 0.5)]

@@ -11,12 +11,12 @@ from polarcore.model.colour import LUMA
 from polarcore.model.temporal.scale import TERMS, scale_terms
 
 SPREAD = np.array([0.15, 0.1, 0.1, 0.035, 0.035, 0.035, 0.012, 0.012, 0.012, 0.012])  # of each term's weight
-GREY_DOUBT = 0.1  # of that, for what the grey scale may still be out by
+GREY_DOUBT = 0.03  # of that, for what the grey scale may still be out by
 HUE = np.array([0.04, 0.03])  # by how much the skin behind a lens differs from that around it, against its brightness
 LOCAL_HUE = np.array([0.10, 0.06])  # the same for one cell
 CHANGE = np.array([0.04, 0.03])  # by how much a cell's colour varies without any glare, and for each unit of glare
-LOCAL_WEIGHT, CHANGE_WEIGHT = 0.2, 0.03  # cells and frames repeat each other's errors
-OUTLIER = 5.0  # squared misfit, in variances, at which an observation counts half
+LOCAL_WEIGHT, CHANGE_WEIGHT = 0.1, 0.03  # cells and frames repeat each other's errors
+OUTLIER = 10.0  # squared misfit, in variances, at which an observation counts half
 ROUNDS = 3
 
 
@@ -58,7 +58,7 @@ def fit_tint(composite: np.ndarray, warped: np.ndarray, scales: np.ndarray, skin
     precision = np.linalg.inv(
         np.block([[spread, np.zeros((3 * TERMS, 2))], [np.zeros((2, 3 * TERMS)), np.diag(HUE**2)]])
     )
-    weights = np.zeros(len(precision))
+    weights: np.ndarray = np.zeros(len(precision))
     for _ in range(ROUNDS):
         normal, pull = precision.copy(), np.zeros_like(weights)
         for a, b, variance, share in equations:
