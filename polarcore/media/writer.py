@@ -11,12 +11,15 @@ from typing import Any
 import av
 import numpy as np
 from av.container import OutputContainer
+from av.filter import Graph
 
 from polarcore.files import atomic
 from polarcore.media.pixels import Planes, to_output_planes
 from polarcore.media.tags import TRANSFER_CODES, as_array
 
 _TIME_BASE = Fraction(1, 120_000)  # holds 24, 25, 30 and 60 frames a second and their NTSC rates exactly
+FINER = 18
+"""By how much the quantiser is lowered in a frame's `detail`. Six halves its step."""
 
 
 @contextmanager
@@ -71,15 +74,15 @@ class VideoWriter:
         """Add an image of uint8, or 0..1 float, code values."""
         self.write_planes(to_output_planes(image), time)
 
-    def write_planes(self, planes: Planes, time: float | None = None) -> None:
-        """Add even-sized planes in the default `PixelFormat`."""
+    def write_planes(self, planes: Planes, time: float | None = None, detail: np.ndarray | None = None) -> None:
+        """Add even-sized planes in the default `PixelFormat`. `detail` is two corners of a box to encode finely."""
         frame = av.VideoFrame(planes[0].shape[1], planes[0].shape[0], "yuv420p")
         for target, plane in zip(frame.planes, planes, strict=True):
             as_array(target, np.uint8)[:] = plane
         frame.time_base = _TIME_BASE
         frame.pts = round((self._count / self._rate if time is None else time) / _TIME_BASE)
         self._count += 1
-        self._mux(self._stream.encode(frame))
+        self._mux(self._stream.encode(frame if detail is None else _with_detail(frame, detail)))
 
     def _mux(self, packets: list[av.Packet]) -> None:
         for packet in packets:
@@ -89,3 +92,17 @@ class VideoWriter:
     def _flush(self, error_type: type[BaseException] | None, *_: Any) -> None:
         if error_type is None:
             self._mux(self._stream.encode(None))
+
+
+def _with_detail(frame: av.VideoFrame, corners: np.ndarray) -> av.VideoFrame:
+    """The frame with a region of interest, which PyAV can attach only through a filter."""
+    (x, y), (right, bottom) = corners.clip(0, (frame.width, frame.height)).astype(int)
+    graph = Graph()
+    graph.threads = 1
+    graph.link_nodes(
+        graph.add_buffer(frame, time_base=_TIME_BASE),
+        graph.add("addroi", f"x={x}:y={y}:w={right - x}:h={bottom - y}:qoffset={-FINER}/51"),
+        graph.add("buffersink"),
+    )
+    graph.vpush(frame)
+    return graph.vpull()

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import pairwise
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import get_args
 
@@ -26,10 +26,15 @@ from polarcore.stages.options import Stereo
 from polarcore.store import layout
 from polarcore.store.store import Store
 
-VERSION = 1
+VERSION = 2
 
 SEGMENT = 200
 """The fewest frames in a segment. It ends at the source's next keyframe, so that no frame is decoded twice."""
+RIM = 4
+"""Pixels around the lenses that are encoded as finely as they are."""
+
+Finished = tuple[float, Planes, np.ndarray | None]
+"""A frame's time on the source's clock, its planes, and the corners of the box that holds the lenses."""
 
 
 @dataclass(frozen=True)
@@ -38,8 +43,8 @@ class Video:
 
     name: str
     source: View
-    frames: Callable[[int, int], Iterator[tuple[float, Planes]]]
-    """Times on the source's clock and finished planes, for a range of rows."""
+    frames: Callable[[int, int], Iterator[Finished]]
+    """For a range of rows."""
 
 
 def run(job: Job) -> None:
@@ -77,8 +82,8 @@ def _videos(job: Job, indices: np.ndarray) -> Iterator[tuple[Video, int, tuple[i
         yield Video(layout.VIEWS[view], source, frames), view, (0, len(indices))
     if job.stereo:
         paired = np.flatnonzero((indices >= 0).all(axis=1))
-        frames = partial(stereo.frames, job.store, job.label, job.views, job.stereo)
-        yield Video(job.stereo, job.views[0], frames), 0, (int(paired[0]), int(paired[-1]) + 1)
+        pictures = partial(stereo.frames, job.store, job.label, job.views, job.stereo)
+        yield Video(job.stereo, job.views[0], pictures), 0, (int(paired[0]), int(paired[-1]) + 1)
 
 
 def _cuts(indices: np.ndarray, source: View, start: int, stop: int) -> list[int]:
@@ -107,12 +112,13 @@ def _segment_blocks(job: Job, video: Video, cuts: list[int]) -> list[Block]:
     return blocks
 
 
-def _view_frames(
-    store: Store, label: str, view: int, source: View, start: int, stop: int
-) -> Iterator[tuple[float, Planes]]:
+def _view_frames(store: Store, label: str, view: int, source: View, start: int, stop: int) -> Iterator[Finished]:
     indices = store.read(layout.PAIRS, "source_index", start, stop)[:, view]
+    points = store.read(layout.result(label), "outline", start, stop)[:, view].reshape(stop - start, -1, 2)
+    boxes = np.stack([np.fmin.reduce(points, axis=1) - RIM, np.fmax.reduce(points, axis=1) + RIM], axis=1)
     for row, planes in delivery.delivered_frames(store, label, view, start, stop, source=source):
-        yield source.timestamps[indices[row - start]], planes
+        box = boxes[row - start]
+        yield source.timestamps[indices[row - start]], planes, box if np.isfinite(box).all() else None
 
 
 def _encode(video: Video, start: int, stop: int, path: Path, crf: float, preset: str) -> np.ndarray:
@@ -121,7 +127,7 @@ def _encode(video: Video, start: int, stop: int, path: Path, crf: float, preset:
     first = next(frames, None)
     if first is None:
         raise InputError(video.source.path, "its frames can no longer be decoded; has it changed?")
-    times, (height, width) = [first[0]], first[1][0].shape
+    times, (height, width) = [], first[1][0].shape
     with VideoWriter(
         path,
         width,
@@ -132,9 +138,8 @@ def _encode(video: Video, start: int, stop: int, path: Path, crf: float, preset:
         transfer=format.transfer,
         primaries=format.primaries,
     ) as writer:
-        writer.write_planes(first[1])
-        for time, planes in frames:
-            writer.write_planes(planes)
+        for time, planes, lenses in chain([first], frames):
+            writer.write_planes(planes, detail=lenses)
             times.append(time)
     return np.array(times)
 

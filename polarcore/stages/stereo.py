@@ -18,7 +18,7 @@ from polarcore.store.store import Store
 
 def frames(
     store: Store, label: str, views: tuple[View, View], mode: str, start: int, stop: int
-) -> Iterator[tuple[float, Planes]]:
+) -> Iterator[tuple[float, Planes, None]]:
     """A 3D picture for each frame of the left view in rows start..stop. A frame with no partner takes the last one."""
     indices, attrs = store.read(layout.PAIRS, "source_index", 0, stop), store.attrs(layout.PAIRS)
     first_partner = int(np.flatnonzero(indices[: start + 1, 1] >= 0)[-1])
@@ -31,7 +31,7 @@ def frames(
             eyes = (partner, own) if attrs["swapped"] else (own, partner)
             shift = -np.array(attrs["face_offset"]) if attrs["swapped"] else np.array(attrs["face_offset"])
             picture = _anaglyph(eyes, shift, views[0].format.transfer) if mode == "anaglyph" else _side_by_side(eyes)
-            yield views[0].timestamps[indices[row, 0]], picture
+            yield views[0].timestamps[indices[row, 0]], picture, None
 
 
 def _resized(planes: Planes, like: Planes) -> Planes:

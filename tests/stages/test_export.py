@@ -48,6 +48,7 @@ def prepare(folder, keys="", starts=(0, 0), sides=(0, 1), **options):
     patch[:, :, 4:20, 8:24, 3] = 255
     job.store.create(group, {"frame": rows, "y": 24, "x": 32})
     job.store.write(group, 0, patch=patch, patch_origin=np.full((rows, 2, 2), (40, 20)))
+    job.store.write(group, 0, outline=np.full((rows, 2, 2, 32, 2), np.nan))
     job.store.set_attrs(group, deliver=[DELIVER] * 2, response=[SRGB.samples] * 2)
     return job
 
@@ -105,6 +106,22 @@ def test_segments_join_with_every_frame_its_timing_and_tags(tmp_path):
         decoder = container.streams.video[0].codec_context
         assert (decoder.colorspace, decoder.color_range, decoder.color_trc, decoder.color_primaries) == (1, 1, 1, 1)
     assert "3 in all" in " ".join(job.store.attrs(layout.PAIRS)["warnings"])
+
+
+def test_the_lenses_are_encoded_more_finely_wherever_they_go(tmp_path):
+    grain = np.random.default_rng(0).normal(110, 8, (2, 8, 96, 192, 1)).repeat(3, axis=4).astype(np.uint8)
+    for side, frames in zip(layout.VIEWS, grain, strict=True):
+        write_video(tmp_path / f"{side}.mp4", frames)
+    job = replace(prepare(tmp_path), settings=parse_settings("reversal", ["crf=24"]))
+    outline = np.resize([[-9.0, 70], [58, 110]], (8, 2, 2, 32, 2))  # overhanging the frame
+    outline[4:, ..., 0] += 144
+    outline[:, :, 1, 0] = np.nan
+    job.store.write(layout.result("test"), 0, outline=outline)
+    export.run(job)
+    exact = [to_rgb8(planes, OUTPUT) for _, planes in delivered_frames(job.store, "test", 0, 0, 8)]
+    for number, picture in enumerate(played(job.folder / "test" / "left.mp4")[1]):
+        left, right = (psnr(picture[box], exact[number][box]) for box in (np.s_[64:, :64], np.s_[64:, 128:]))
+        assert (left - right if number < 4 else right - left) > 6
 
 
 @pytest.mark.parametrize(
