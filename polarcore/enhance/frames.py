@@ -131,6 +131,7 @@ def _enhance_lens(
                 speed=speeds[k, view],
                 strength=float(result.traces["strength"][row, lens]),
                 rim_mixture=settings.rim_mixture,
+                subsampled=footage.shot(stretch[k], view).format.subsampling[0] > 1,
             )
     result.traces["seconds"][rows, lens] = (time.process_time() - began) / len(rows)
 

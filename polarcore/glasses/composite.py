@@ -11,7 +11,7 @@ from polarcore.model.colour import LUMA, Curve, interpolate
 ZERO, HALF, ONE, WHITE = np.float32(0), np.float32(0.5), np.float32(1), np.float32(255)
 RIM_GAP = np.float32(0.6)  # pixels beyond the edge's blur at which the rim's own colour is read
 WIDEST_BLUR = np.float32(3.4)  # pixels; a thin rim has no more to give
-BLEED = np.float32(1.3)  # how strongly colour's bleeding across the edge is countered
+BLEED = np.float32(1.1)  # how strongly colour's bleeding across the edge is countered
 BLEED_REACH = np.float32(3)  # pixels
 
 
@@ -26,11 +26,13 @@ def paint_lens(
     speed: np.ndarray,
     strength: float,
     rim_mixture: bool,
+    subsampled: bool,
 ) -> None:
     """Replace the glass in a uint8 RGBA `patch` by `eye`, which is delivered light on the grid, moved by `shift`.
 
     A pixel on the edge is part rim and part glass, the more so at `speed` (pixels a frame). Feathering would keep
-    some of its old glass, as a ring, so it is mixed anew from the rim beside it and the new eye.
+    some of its old glass, as a ring, so it is mixed anew from the rim beside it and the new eye. `subsampled` says
+    that the source kept its colour at half size.
     """
     x, y, width, height = cv2.boundingRect(cv2.perspectiveTransform(grid.corners, homography))
     region = patch[max(y, 0) : max(y + height, 0), max(x, 0) : max(x + width, 0)]
@@ -43,7 +45,7 @@ def paint_lens(
     before = region.copy()
     if rim_mixture:
         blur = np.array([grid.softness, *(SMEAR * speed)], np.float32)
-        _mix_edge(code, before, depth, blur, (curve.samples, curve.codes))
+        _mix_edge(code, before, depth, blur, BLEED * subsampled, (curve.samples, curve.codes))
         cover = (depth > -WIDEST_BLUR).astype(np.float32)
     else:
         cover = glass_share(depth - ONE)
@@ -76,6 +78,7 @@ def _mix_edge(
     before: np.ndarray,
     depth: np.ndarray,
     blur: np.ndarray,
+    bleed: np.float32,
     curve: tuple[np.ndarray, np.ndarray],
 ) -> None:
     """Mix the rim of the picture `before` into the eye's `code` values, along the edge.
@@ -96,7 +99,7 @@ def _mix_edge(
             to_rim = min(-reach - RIM_GAP - inside, ZERO) / (dx * dx + dy * dy + np.float32(0.01))
             _read_between(before, np.float32(x) + to_rim * dx, np.float32(y) + to_rim * dy, rim)
             glass = glass_share(inside / reach)
-            push = BLEED * (glass - glass_share(inside / max(reach, BLEED_REACH)))
+            push = bleed * (glass - glass_share(inside / max(reach, BLEED_REACH)))
             grey = ZERO
             for c in range(3):
                 grey += LUMA[c] * (code[y, x, c] - rim[c])

@@ -6,6 +6,7 @@ import numpy as np
 
 from polarcore.enhance.frames import Enhanced, enhance, node_shape
 from polarcore.enhance.rig import Json, Rig
+from polarcore.model.temporal.clip import HALO
 from polarcore.settings import Settings
 from polarcore.stages.blocks import Block, make_key, spans
 from polarcore.stages.estimate import rows_key
@@ -17,7 +18,6 @@ from polarcore.store.store import Store
 VERSION = 2
 
 BLOCK_FRAMES = 2 * layout.BLOCK
-HALO = 20  # frames on each side of a block that the temporal method also reads
 
 
 def run(job: Job) -> None:

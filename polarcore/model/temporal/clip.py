@@ -6,6 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+REACH = 64  # frames on each side that inform a frame's scale
+HALO = 20  # frames that a clip should have on each side of the wanted ones
+
 
 @dataclass(frozen=True)
 class LensClip:
@@ -33,6 +36,17 @@ class LensModel:
     edges: np.ndarray  # (y, x): the strength of the eye's own edges, on the coarse pictures
     noise: float  # variance of a pixel for each unit of light
     leak: float  # share of the transmitted eye that the blocked view also records
+
+
+def frame_windows(count: int, wanted: range) -> np.ndarray:
+    """By how much (frame, other frame) the frames of a clip inform each other.
+
+    Where the next block takes over, the window narrows to the halo. Both blocks then weigh the same frames, and agree.
+    """
+    frames = np.arange(count, dtype=np.float32)[:, None]
+    edges = np.array([edge for edge in (wanted.start, wanted.stop) if 0 < edge < count], np.float32)
+    reach = (HALO + 2 * np.abs(frames + 0.5 - edges)).min(1, initial=REACH, keepdims=True)
+    return np.clip(2 - 2 * np.abs(frames - frames.T) / reach, 0, 1)
 
 
 def pool_models(models: list[LensModel]) -> LensModel:

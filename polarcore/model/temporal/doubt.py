@@ -26,14 +26,14 @@ def usual_edges(eye: np.ndarray) -> np.ndarray:
     return cv2.dilate(energy.astype(np.float32), np.ones((5, 5), np.uint8))
 
 
-def agreement(eye: np.ndarray, glare: np.ndarray, usual: np.ndarray, seen: np.ndarray) -> np.ndarray:
+def agreement(eye: np.ndarray, glare: np.ndarray, usual: np.ndarray, seen: np.ndarray, window: np.ndarray) -> np.ndarray:
     """1 where subtracting `glare` left a likely `eye`; towards 0 near negative light, or edges like the glare's."""
     mirrored = _edge_energy(glare)
     edges = np.minimum(_edge_energy(eye) - EDGE_MARGIN * usual, 2 * mirrored) - CODEC_SHARE * mirrored - FAINT_EDGE**2
     wrong = edges.clip(0) + 2 * np.square((eye + NEGATIVE).clip(None, 0)) + np.square(np.square(glare / DAZZLING))
     nearby = np.square(blurred(glare, 3.0))
     wrong += FLASH_WEIGHT * np.minimum(_flashes(eye), 4 * nearby)
-    wrong += STAIN_WEIGHT * np.minimum(_stains(eye, nearby), 0.1 * (nearby - STAINING**2).clip(0))
+    wrong += STAIN_WEIGHT * np.minimum(_stains(eye, nearby, window), 0.1 * (nearby - STAINING**2).clip(0))
     return 1 / (1 + STRICTNESS * blurred(wrong * seen, 3.0))
 
 
@@ -45,10 +45,11 @@ def _flashes(eye: np.ndarray) -> np.ndarray:
     return np.square((eye - beside - FLASH).clip(0))
 
 
-def _stains(eye: np.ndarray, squared_glare: np.ndarray) -> np.ndarray:
-    """The square of how far broad patches are from what they are in the frames with least glare."""
+def _stains(eye: np.ndarray, squared_glare: np.ndarray, window: np.ndarray) -> np.ndarray:
+    """The square of how far broad patches are from what they are in those frames of their `window` with least glare."""
     eye = blurred(eye, 3.0)
-    usual = np.average(eye, 0, 1 / (0.1 + np.square(squared_glare)))
+    weight = 1 / (0.1 + np.square(squared_glare))
+    usual = np.tensordot(window, weight * eye, 1) / np.tensordot(window, weight, 1)
     return np.square((np.abs(eye - usual) - STAIN).clip(0))
 
 

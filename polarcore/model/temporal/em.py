@@ -10,7 +10,7 @@ from scipy.ndimage import gaussian_filter
 from polarcore.model.layers import Layers
 from polarcore.model.skin import SkinPrior
 from polarcore.model.temporal import scale, separate, warp
-from polarcore.model.temporal.clip import LensClip, LensModel
+from polarcore.model.temporal.clip import LensClip, LensModel, frame_windows
 from polarcore.model.temporal.finish import frame_layers
 from polarcore.model.temporal.fusion import fuse
 from polarcore.model.temporal.matching import COARSE, FINE
@@ -50,11 +50,12 @@ def learn_lens(clip: LensClip) -> tuple[LensModel, Mirror]:
     return LensModel(shape, certainty, usual, mirror.fit_tint(), mirror.usual_edges(), noise, leak), mirror
 
 
-def _fit_mirror(clip: LensClip, model: LensModel, settings: TemporalSettings) -> Mirror:
+def _fit_mirror(clip: LensClip, model: LensModel, wanted: range, settings: TemporalSettings) -> Mirror:
     """Each frame's warp and scale, refined in turn with a rough eye."""
     mirror = Mirror(clip, model.noise, model.edges, settings)
     shape = model.shape if settings.lens_shape else np.average(model.shape, (0, 1), model.certainty)
     usual = model.scale if settings.pooled_scale else scale.NEUTRAL
+    mirror.window = frame_windows(len(clip.composite), wanted)
     mirror.weights[:] = usual
     mirror.fields[:] = mirror.expected(shape)
     for round in range(settings.iterations):
@@ -74,7 +75,7 @@ def recover_eyes(
     clip: LensClip, model: LensModel, wanted: range, *, t_b: np.ndarray, skin: SkinPrior, settings: TemporalSettings
 ) -> Iterator[Layers]:
     """The layers of a clip's `wanted` frames."""
-    mirror = _fit_mirror(clip, model, settings)
+    mirror = _fit_mirror(clip, model, wanted, settings)
     near = range(max(wanted.start - EYE_REACH, 0), min(wanted.stop + EYE_REACH, len(clip.composite)))
     parts = separate.subtract_reflection(mirror, model, near, leak=model.leak * settings.leak)
     flow = mirror.flow[near.start : near.stop] if settings.eye_prior else None

@@ -35,7 +35,7 @@ BANDS = (
     Band(0.001, 0.03, 0.12, 0.05, 0.08),
     Band(0.0002, 0.03, 0.0, 1.0, 0.0),
 )
-DRIFT = 0.005  # change in any band that goes unnoticed in a frame
+DRIFT = 0.003  # change in any band that goes unnoticed in a frame
 HOLE = 0.2  # error of a band that is half guessed
 ECHO = 0.2  # correlation with the reflection that is put down to chance
 INHERITED_CHANGE, INHERITED_DETAIL = 1.5, 0.4  # what a band expects, as shares of the next coarser band's

@@ -7,7 +7,7 @@ import numpy as np
 from polarcore.model.colour import LUMA
 from polarcore.model.stacks import blurred, resized
 from polarcore.model.temporal import doubt, scale, tint, warp
-from polarcore.model.temporal.clip import LensClip
+from polarcore.model.temporal.clip import LensClip, frame_windows
 from polarcore.model.temporal.fusion import Observation, fill_holes, fuse
 from polarcore.model.temporal.matching import (
     COARSE,
@@ -59,6 +59,7 @@ class Mirror:
         self.weights = np.tile(scale.NEUTRAL, (frames, 1))
         self.eye = np.zeros_like(self._whole[0])
         self.flow = np.zeros_like(self.fields)
+        self.window = frame_windows(frames, range(frames))
         self.lag = 0.0  # frames by which the blocked view's shutter is later
         self.unsmoothed = np.zeros((frames, 2), np.float32)  # what each frame alone would add to its field
 
@@ -100,7 +101,7 @@ class Mirror:
         small = [resized(stack, self.sizes[COARSE]) for stack in (composite, warped)]
         changes = scale.measure_changes(small[0], small[1], self.eye, self.flow, noise) if pooled else []
         moments = scale.measure_cells(composite, warped, self.cells)
-        return scale.fit_scale(moments, changes, noise, self.slide, prior, pooled=pooled)
+        return scale.fit_scale(moments, changes, noise, self.slide, prior, self.window if pooled else np.eye(len(noise)))
 
     def fit_tint(self) -> np.ndarray:
         """What each channel adds to the scale's weights (channel, term)."""
@@ -124,7 +125,7 @@ class Mirror:
         if not self.settings.check_mapping:
             return np.ones_like(glare)
         usual = self.usual_edges() if self.edges is None else self.edges
-        return doubt.agreement(self._whole[0] - glare, glare, usual, np.isfinite(self.composite[COARSE]))
+        return doubt.agreement(self._whole[0] - glare, glare, usual, np.isfinite(self.composite[COARSE]), self.window)
 
     def update_eye(self) -> None:
         """Recover a small grey eye with the current mapping, and follow its movement."""

@@ -15,7 +15,6 @@ import numpy as np
 
 from polarcore.model.stacks import blurred, pixel_positions, read_at
 
-REACH = 32  # frames on each side that inform a frame's scale
 LAGS = (2, 6, 14)
 ROUNDS = 3
 POWERS = ((0, 0), (1, 0), (0, 1), (2, 0), (1, 1), (0, 2), (3, 0), (2, 1), (1, 2), (0, 3))
@@ -126,12 +125,12 @@ def fit_scale(
     noise: np.ndarray,
     slide: np.ndarray,
     prior: np.ndarray,
-    *,
-    pooled: bool,
+    window: np.ndarray,
 ) -> np.ndarray:
     """The weights (frame, term) of each frame's pattern, around the lens's usual `prior`.
 
-    Evidence is pooled in the room's coordinates, in which the pattern stands still, and solved in each frame's own.
+    Evidence is pooled over each frame's `window` in the room's coordinates, in which the pattern stands still, and
+    solved in the frame's own.
     """
     frames, cells = len(noise), noise.shape[1:]
     slide = (slide - slide.mean(0))[:, None]
@@ -142,8 +141,6 @@ def fit_scale(
         later = scale_terms(cells, change.moved - slide[change.lag :])
         rows = later * change.after[..., None] - terms[: -change.lag] * change.before[..., None]
         equations.append(_Equations(rows, change.composite, change.variance, CHANGE_WEIGHT))
-    apart = np.abs(np.arange(frames)[:, None] - np.arange(frames))
-    window = np.clip(2 - 2 * apart / REACH, 0, 1) if pooled else np.eye(frames)
     weights = np.tile(prior, (frames, 1))
     for _ in range(ROUNDS):
         normal = sum(part.normal((to_room @ weights[..., None]).astype(np.float32)) for part in equations)
