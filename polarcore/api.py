@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from polarcore.errors import InputError, PolarcoreError
-from polarcore.session.batch import Entry
+from polarcore.session.batch import require_sessions
 from polarcore.stages.batch import Batch
 from polarcore.stages.options import Options, Stereo, check_workers
 from polarcore.stages.progress import Progress
@@ -45,8 +45,10 @@ def process(
     overrides = [f"{key}={value}" for key, value in (settings or {}).items()]
     options = Options.parse(method, overrides, label, keep_frames, stereo)
     check_workers(workers, scheduler)
-    entries = [Entry(Path(session).expanduser().absolute())]
-    with Progress(quiet=not progress) as shown, Batch(entries, Path(out).expanduser(), options, shown) as batch:
+    session, out = Path(session).expanduser(), Path(out).expanduser()
+    if len(entries := require_sessions([session], skip=out)) > 1:
+        raise InputError(session, f"this holds {len(entries)} sessions; process them one by one")
+    with Progress(quiet=not progress) as shown, Batch(entries, out, options, shown) as batch:
         if batch.pending:
             from polarcore.stages.cluster import open_cluster
 

@@ -2,7 +2,6 @@
 
 import json
 import math
-from collections.abc import Iterator
 from importlib.resources import files
 from typing import Any
 
@@ -67,15 +66,8 @@ def _session(store: Store, traces: Traces) -> dict[str, Any]:
         "footage": store.attrs(layout.source(0)),
         "files": {key: root["session"][key] for key in ("left", "right", "stereo") if root["session"].get(key)},
         "pairs": store.attrs(layout.PAIRS),
-        "warnings": list(dict.fromkeys(_warnings(store))),
+        "warnings": store.warnings(store.labels()),
     }
-
-
-def _warnings(store: Store) -> Iterator[str]:
-    yield from store.attrs().get("survey", {}).get("warnings", [])
-    groups = [layout.ROOT, *map(layout.source, (0, 1)), *map(layout.track, (0, 1)), layout.PAIRS]
-    for group in [*groups, *map(layout.result, store.labels())]:
-        yield from store.attrs(group).get("warnings", [])
 
 
 def _label(store: Store, traces: Traces, summary: Summary, layers_of: LayerSource) -> dict[str, Any]:

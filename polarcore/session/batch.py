@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
@@ -10,11 +11,12 @@ from pydantic import AfterValidator, BeforeValidator
 
 from polarcore.errors import InputError
 from polarcore.media.kinds import VIDEO_SUFFIXES
-from polarcore.session.load import SESSION_FILES, is_session_folder
+from polarcore.session.load import SESSION_FILES, is_session_folder, load_session
 from polarcore.session.schema import FOOTAGE_KEYS, SessionFile
 from polarcore.session.typed import RelativePath, Typed, plain_key, read_model, read_yaml
 
 MANIFEST_FILES = ("manifest.yaml", "manifest.yml")
+AMONG_FOOTAGE = "the results would go into the folder that holds the footage; choose another --out"
 _IGNORED = (".", "__MACOSX", "lost+found")
 
 
@@ -43,13 +45,39 @@ class Entry:
 
 def find_sessions(path: Path | str, *, skip: Path | None = None) -> list[Entry]:
     """Every session that a path names or holds, each once. `skip` is a folder not to search, such as the output."""
-    return _unique(_Search(skip).expand(Path(os.path.abspath(path))))  # noqa: PTH100 (unlike resolve, it keeps a link's name)
+    path = Path(os.path.abspath(path))  # noqa: PTH100 (unlike resolve, it keeps a link's name)
+    return _unique(_Search(skip, _inherited(path) if path.exists() else None).expand(path))
 
 
 def require_sessions(paths: Iterable[Path | str], *, skip: Path | None = None) -> list[Entry]:
     """As `find_sessions`, for paths that were typed: one that holds no session fails as a faulty session does."""
     entries = [entry for path in paths for entry in find_sessions(path, skip=skip) or [Entry(Path(path).absolute())]]
+    for entry in entries:
+        if skip and identity(entry.path).parent == skip.resolve() and name_of(entry.path) == identity(entry.path).name:
+            raise InputError(identity(entry.path), AMONG_FOOTAGE)
     return _unique(entries)
+
+
+def name_of(path: Path) -> str:
+    """A session's name, or the one that it would have by default if its file cannot be read."""
+    with suppress(InputError, OSError):
+        return load_session(path, need_footage=False).name
+    if path.is_dir():
+        return path.name
+    return path.parent.name if path.name.lower() in SESSION_FILES else path.stem
+
+
+def _inherited(path: Path) -> SessionFile | None:
+    """The defaults of the manifests above a path, so that a session gives the same result alone as in its batch."""
+    defaults = None
+    for folder in reversed((path.parent if _is_manifest(path) else path).parents):
+        file = next((folder / name for name in MANIFEST_FILES if os.path.isfile(folder / name)), None)  # noqa: PTH113
+        # Other programs have manifests too.
+        if file and "defaults" in map(plain_key, read_yaml(file)):
+            manifest = read_model(file, Manifest)
+            if any(identity(path).is_relative_to(identity(listed)) for listed in manifest.sessions or [path]):
+                defaults = manifest.defaults.with_defaults(defaults)
+    return defaults
 
 
 def _unique(entries: Iterable[Entry]) -> list[Entry]:

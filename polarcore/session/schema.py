@@ -90,7 +90,11 @@ def _calibration(value: Any, info: ValidationInfo) -> Any:
     if not isinstance(value, str | Path):
         return value
     try:
-        return read_model(locate(str(value), info), Calibration)
+        path = locate(str(value), info)
+        calibration = read_model(path, Calibration)
+        if not any(calibration.for_view(view).model_dump(exclude_none=True) for view in (0, 1)):
+            raise InputError(path, "it holds no t_g, t_b or response")
+        return calibration
     except InputError as error:
         raise ValueError(f"{error.path}: {'; '.join(error.causes)}") from None
 

@@ -13,8 +13,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from polarcore.analysis.index import write_index
 from polarcore.errors import InputError
-from polarcore.session.batch import Entry
-from polarcore.session.load import SESSION_FILES, load_session
+from polarcore.session.batch import Entry, name_of
 from polarcore.stages.folders import record_failure
 from polarcore.stages.job import Job
 from polarcore.stages.kept import open_session
@@ -122,7 +121,7 @@ class Batch:
             self._check_name_is_new(job)
             run = SessionRun(job)
         except Exception as error:
-            name = _name_of_faulty(entry.path)
+            name = name_of(entry.path)
             message = explain(error, entry.path, self.out / name)
             self._report(Outcome(name, "failed", error=message))
             is_typo = entry.defaults is None and not entry.path.exists()
@@ -168,15 +167,6 @@ class Batch:
                 self.index_rows = write_index(self.out)
             except OSError as error:
                 self.progress.say(f"The index in {self.out} could not be written: {error.strerror}")
-
-
-def _name_of_faulty(path: Path) -> str:
-    """A session's name, or the one that it would have by default if its file cannot be read."""
-    with suppress(InputError, OSError):
-        return load_session(path, need_footage=False).name
-    if path.is_dir():
-        return path.name
-    return path.parent.name if path.name.lower() in SESSION_FILES else path.stem
 
 
 def _allow_many_locks() -> None:

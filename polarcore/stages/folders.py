@@ -4,8 +4,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from polarcore.errors import InputError
-from polarcore.files import remove_folder, remove_partial_files
-from polarcore.session.batch import identity
+from polarcore.files import remove_folder
+from polarcore.session.batch import AMONG_FOOTAGE, identity
 from polarcore.session.schema import check_name
 from polarcore.stages.blocks import make_key
 from polarcore.stages.job import Job
@@ -20,9 +20,7 @@ _PATH_KEYS = ("file", "left", "right", "stereo")
 def check_folder(job: Job) -> None:
     """Refuse a folder that holds the footage itself, a newer store, or another session's results."""
     if any(source.resolve().is_relative_to(job.folder.resolve()) for source in job.session.sources):
-        raise InputError(
-            job.folder, "the results would go into the folder that holds the footage; choose another --out"
-        )
+        raise InputError(job.folder, AMONG_FOOTAGE)
     job.store.check_version()
     stored = job.store.attrs()
     if "session" in stored and not _is_same_session(job, stored["session"], stored.get("footage")):
@@ -41,11 +39,6 @@ def _is_same_session(job: Job, stored: dict, footage: list[str] | None) -> bool:
     described = job.session.model_dump(mode="json")
     alike = all(stored.get(key) == value for key, value in described.items() if key not in _PATH_KEYS)
     return footage == [view.fingerprint for view in job.views] and (alike or not before.exists())
-
-
-def sweep_partial_files(job: Job) -> None:
-    """Remove what a killed run left half written."""
-    remove_partial_files(job.folder)
 
 
 def record_failure(out: Path, status: Status) -> None:

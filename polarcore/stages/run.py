@@ -11,7 +11,8 @@ from pathlib import Path
 from typing import Literal, NoReturn
 
 from polarcore.errors import PolarcoreError
-from polarcore.stages.folders import check_folder, forget_failures, sweep_partial_files
+from polarcore.files import remove_partial_files
+from polarcore.stages.folders import check_folder, forget_failures
 from polarcore.stages.job import Executor, Job
 from polarcore.stages.pipeline import STAGES, describe_in_store, run_stages
 from polarcore.stages.provenance import record_provenance
@@ -72,7 +73,7 @@ class SessionRun:
         forget_failures(job.folder.parent, job.session.file, keep=job.folder)
         finished = before is not None and before.state == "finished"
         if not finished:
-            sweep_partial_files(job)
+            remove_partial_files(job.folder)
         describe_in_store(job)
         self.is_up_to_date = finished and job.label in job.store.labels() and _has_nothing_to_do(job)
         if not self.is_up_to_date:
@@ -105,7 +106,8 @@ class SessionRun:
             "Process with that label's options again to update them."
             for label in self._withdrawn
         ]
-        return Outcome(self.job.session.name, state, self.job.folder, warnings=(*_warnings(self.job), *notes))
+        job = self.job
+        return Outcome(job.session.name, state, job.folder, warnings=(*job.store.warnings([job.label]), *notes))
 
     def _run_stages(self, run_stage: StageRunner) -> None:
         job, wall_seconds = self.job, dict[str, float]()
@@ -150,10 +152,3 @@ def _has_nothing_to_do(job: Job) -> bool:
     except (_WorkToDo, PolarcoreError):
         return False
     return True
-
-
-def _warnings(job: Job) -> list[str]:
-    views = [group(view) for group in (layout.source, layout.track) for view in (0, 1)]
-    groups = [layout.ROOT, *views, layout.PAIRS, layout.result(job.label), layout.measures(job.label)]
-    found = [job.store.attrs().get("survey", {}), *map(job.store.attrs, groups)]
-    return list(dict.fromkeys(warning for attrs in found for warning in attrs.get("warnings", ())))

@@ -7,7 +7,7 @@ from polarcore.session.schema import Session
 from polarcore.stages.blocks import Block, make_key
 from polarcore.stages.job import Job
 
-VERSION = 2
+VERSION = 3
 
 
 def run(job: Job) -> None:

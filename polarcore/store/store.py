@@ -101,6 +101,13 @@ class Store:
         names = sorted(group.parent.name for group in (self.path / layout.RESULTS).glob(f"[!.]*/{_METADATA}"))
         return [name for name in names if unfinished or self.attrs(layout.result(name)).get("complete", True)]
 
+    def warnings(self, labels: list[str]) -> list[str]:
+        """What the stages had to say about the session and about these labels' results, each once."""
+        views = [group(view) for group in (layout.source, layout.track) for view in (0, 1)]
+        results = [group(label) for label in labels for group in (layout.result, layout.measures)]
+        found = [self.attrs().get("survey", {}), *map(self.attrs, [layout.ROOT, *views, layout.PAIRS, *results])]
+        return list(dict.fromkeys(warning for attrs in found for warning in attrs.get("warnings", ())))
+
     def remove(self, group: str) -> None:
         """Delete a group, if it exists."""
         remove_folder(self.path / group)

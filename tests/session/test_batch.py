@@ -101,3 +101,33 @@ def test_a_file_whose_name_starts_with_a_tilde_is_not_taken_for_a_home_folder(tm
     make(tmp_path, {"session.yaml": "left: ~one.mp4\nright: two.mp4\ncalibration: ~rig.yaml"})
     session = load_session(tmp_path)
     assert (session.left, session.calibration.t_g[0][0]) == (tmp_path / "~one.mp4", 0.5)
+
+
+@pytest.mark.parametrize("named", ["day", "day/manifest.yaml", "day/a", "day/a/session.yaml"])
+def test_a_session_named_alone_has_the_defaults_of_its_batch(tmp_path, named):
+    make(tmp_path, {"manifest.yaml": "kind: another program's", "in/day/a/session.yaml": ""} | pair("in/day/a"))
+    make(
+        tmp_path / "in", {"manifest.yaml": "defaults: {fps: 25, start: 1}", "day/manifest.yaml": "defaults: {fps: 50}"}
+    )
+    (entry,) = find_sessions(tmp_path / "in" / named)
+    assert (entry.defaults.fps, entry.defaults.start) == (50, 1)
+
+
+def test_a_manifest_does_not_reach_a_session_that_it_leaves_out(tmp_path):
+    make(tmp_path, pair("a") | pair("b") | {"manifest.yaml": "defaults: {fps: 25}\nsessions: [a]"})
+    a, b = require_sessions([tmp_path / "a", tmp_path / "b"])
+    assert (a.defaults.fps, b.defaults) == (25, None)
+
+
+def test_results_may_not_go_into_the_sessions_own_folder(tmp_path):
+    make(tmp_path, pair("a") | pair("b") | {"b/session.yaml": "name: other"})
+    assert require_sessions([tmp_path / "b"], skip=tmp_path)
+    with pytest.raises(InputError, match="choose another --out"):
+        require_sessions([tmp_path / "a"], skip=tmp_path)
+
+
+@pytest.mark.parametrize("text", ["", "# to do", "left:\n  t_g:"])
+def test_an_empty_calibration_file_is_refused(tmp_path, text):
+    make(tmp_path, pair("a") | {"a/session.yaml": "calibration: rig.yaml", "a/rig.yaml": text})
+    with pytest.raises(InputError, match=r"rig.yaml.*no t_g"):
+        load_session(tmp_path / "a")

@@ -26,7 +26,9 @@ def usual_edges(eye: np.ndarray) -> np.ndarray:
     return cv2.dilate(energy.astype(np.float32), np.ones((5, 5), np.uint8))
 
 
-def agreement(eye: np.ndarray, glare: np.ndarray, usual: np.ndarray, seen: np.ndarray, window: np.ndarray) -> np.ndarray:
+def agreement(
+    eye: np.ndarray, glare: np.ndarray, usual: np.ndarray, seen: np.ndarray, window: np.ndarray
+) -> np.ndarray:
     """1 where subtracting `glare` left a likely `eye`; towards 0 near negative light, or edges like the glare's."""
     mirrored = _edge_energy(glare)
     edges = np.minimum(_edge_energy(eye) - EDGE_MARGIN * usual, 2 * mirrored) - CODEC_SHARE * mirrored - FAINT_EDGE**2

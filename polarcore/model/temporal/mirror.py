@@ -101,7 +101,9 @@ class Mirror:
         small = [resized(stack, self.sizes[COARSE]) for stack in (composite, warped)]
         changes = scale.measure_changes(small[0], small[1], self.eye, self.flow, noise) if pooled else []
         moments = scale.measure_cells(composite, warped, self.cells)
-        return scale.fit_scale(moments, changes, noise, self.slide, prior, self.window if pooled else np.eye(len(noise)))
+        return scale.fit_scale(
+            moments, changes, noise, self.slide, prior, self.window if pooled else np.eye(len(noise))
+        )
 
     def fit_tint(self) -> np.ndarray:
         """What each channel adds to the scale's weights (channel, term)."""
