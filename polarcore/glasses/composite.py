@@ -6,7 +6,7 @@ import numpy as np
 
 from polarcore.glasses.grid import LensGrid
 from polarcore.glasses.softness import SMEAR, glass_share
-from polarcore.model.colour import LUMA, Curve, interpolate
+from polarcore.model.colour import LUMA, Curve, entry
 
 ZERO, HALF, ONE, WHITE = np.float32(0), np.float32(0.5), np.float32(1), np.float32(255)
 RIM_GAP = np.float32(0.6)  # pixels beyond the edge's blur at which the rim's own colour is read
@@ -45,7 +45,7 @@ def paint_lens(
     before = region.copy()
     if rim_mixture:
         blur = np.array([grid.softness, *(SMEAR * speed)], np.float32)
-        _mix_edge(code, before, depth, blur, BLEED * subsampled, (curve.samples, curve.codes))
+        _mix_edge(code, before, depth, blur, BLEED * subsampled, (curve.lights, curve.codes))
         cover = (depth > -WIDEST_BLUR).astype(np.float32)
     else:
         cover = glass_share(depth - ONE)
@@ -106,6 +106,6 @@ def _mix_edge(
             for c in range(3):
                 mixed = code[y, x, c] if glass > HALF else rim[c]
                 if ZERO < glass < ONE:
-                    light = interpolate(lights, rim[c])
-                    mixed = interpolate(codes, np.sqrt(light + glass * (interpolate(lights, code[y, x, c]) - light)))
+                    light = lights[entry(rim[c])]
+                    mixed = codes[entry(np.sqrt(light + glass * (lights[entry(code[y, x, c])] - light)))]
                 code[y, x, c] = mixed + push * (code[y, x, c] - rim[c] - grey)

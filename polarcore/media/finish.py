@@ -61,7 +61,8 @@ class Finisher:
     def _fill_table(self) -> None:
         new = np.flatnonzero(self._state == _WANTED)
         format = replace(self._format, subsampling=(1, 1), siting=(0, 0))
-        for pairs in np.array_split(new, -(-len(new) // 256)):
+        for start in range(0, len(new), 256):
+            pairs = new[start : start + 256]
             planes = np.broadcast_arrays(np.arange(256), pairs[:, None] >> 8, pairs[:, None] & 255)
             code = self.apply(to_rgb(tuple(plane.astype(np.uint8) for plane in planes), format))
             # Chroma is kept in half steps, and each field has room for the sum of four entries.

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cache
 
+import cv2
 import numba
 import numpy as np
 
@@ -53,9 +55,15 @@ class PixelFormat:
         gain = np.full(3, top) if self.full_range else np.array([219, 224, 224]) * step
         return np.column_stack([rows * gain[:, None], np.array([0 if self.full_range else 16, 128, 128]) * step])
 
-    def decoding(self) -> np.ndarray:
-        """The 3x4 affine map from the planes' samples to RGB code values."""
-        return np.linalg.inv(np.vstack([self.encoding(), (0, 0, 0, 1)]))[:3]
+
+_FROM_CODE = PixelFormat().encoding().astype(np.float32)
+_FROM_BYTES = _FROM_CODE / np.array([255, 255, 255, 1], np.float32)
+
+
+@cache
+def _decoding(format: PixelFormat) -> np.ndarray:
+    """The 3x4 affine map from the planes' samples to RGB code values."""
+    return np.linalg.inv(np.vstack([format.encoding(), (0, 0, 0, 1)]))[:3].astype(np.float32)
 
 
 def crop(planes: Planes, format: PixelFormat, x: int, y: int, width: int, height: int) -> Planes:
@@ -69,8 +77,8 @@ def crop(planes: Planes, format: PixelFormat, x: int, y: int, width: int, height
 def to_rgb(planes: Planes, format: PixelFormat) -> np.ndarray:
     """Float32 (height, width, 3) code values, nominally 0..1 and not clipped."""
     rgb = np.empty((*planes[0].shape, 3), np.float32)
-    y, u, v = (np.require(plane, requirements=["C", "W"]) for plane in planes)
-    _to_rgb(y, u, v, format.subsampling, np.array(format.siting), format.decoding().astype(np.float32), rgb)
+    y, u, v = (plane.copy() for plane in planes)  # Numba compiles anew for read-only or strided arrays
+    _to_rgb(y, u, v, format.subsampling, np.array(format.siting), _decoding(format), rgb)
     return rgb
 
 
@@ -90,19 +98,17 @@ def luma(planes: Planes, format: PixelFormat) -> np.ndarray:
 
 def to_output_planes(rgb: np.ndarray) -> Planes:
     """Planes in the default `PixelFormat` for a uint8 or 0..1 float image. An odd size gains a row or column."""
-    encoding = PixelFormat().encoding()
-    if rgb.dtype == np.uint8:
-        encoding[:, :3] /= 255
+    encoding = _FROM_BYTES if rgb.dtype == np.uint8 else _FROM_CODE
     rgb = np.ascontiguousarray(pad_to_even(rgb), np.float32)
     y, u, v = (np.empty(shape, np.uint8) for shape in PixelFormat().plane_shapes(rgb.shape[1], rgb.shape[0]))
-    _to_yuv420(rgb, encoding.astype(np.float32), y, u, v)
+    _to_yuv420(rgb, encoding, y, u, v)
     return y, u, v
 
 
 def pad_to_even(image: np.ndarray) -> np.ndarray:
     """Repeat the last row or column where needed: 4:2:0 H.264 has no odd sizes."""
-    extra = [(0, side % 2) for side in image.shape[:2]] + [(0, 0)] * (image.ndim - 2)
-    return np.pad(image, extra, mode="edge") if any(after for _, after in extra) else image
+    rows, columns = (side % 2 for side in image.shape[:2])
+    return cv2.copyMakeBorder(image, 0, rows, 0, columns, cv2.BORDER_REPLICATE) if rows or columns else image
 
 
 @numba.njit(cache=True, inline="always")

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 LUMA = np.array([0.2126, 0.7152, 0.0722], np.float32)
-TABLE_SIZE = 1024
+TABLE_SIZE = 255 * 64 + 1  # so fine that the nearest entry will do, and with one for each 8-bit value
 
 _STANDARD: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "srgb": lambda code: np.where(code <= 0.04045, code / 12.92, ((code + 0.055) / 1.055) ** 2.4),
@@ -34,6 +34,12 @@ class Curve:
         return Curve(_STANDARD[name](np.linspace(0, 1, 256)))
 
     @cached_property
+    def lights(self) -> np.ndarray:
+        """The curve as a table."""
+        code = np.linspace(0, 1, TABLE_SIZE)
+        return np.interp(code, np.linspace(0, 1, len(self.samples)), self.samples).astype(np.float32)
+
+    @cached_property
     def codes(self) -> np.ndarray:
         """The inverse, sampled evenly in the square root of light so that the shadows keep their precision."""
         light = np.linspace(0, 1, TABLE_SIZE) ** 2
@@ -42,7 +48,7 @@ class Curve:
     def to_light(self, code: ArrayLike) -> np.ndarray:
         """Linear light for code values, which are clipped to 0..1."""
         code = np.asarray(code, np.float32)
-        return _look_up(code.ravel(), self.samples, False).reshape(code.shape)
+        return _look_up(code.ravel(), self.lights, False).reshape(code.shape)
 
     def to_code(self, light: ArrayLike) -> np.ndarray:
         """Code values for linear light, which is clipped to 0..1."""
@@ -51,17 +57,20 @@ class Curve:
 
 
 @numba.njit(cache=True, inline="always")
-def interpolate(table: np.ndarray, position: np.float32) -> np.float32:
-    """Read a table that spans 0..1, for use inside other kernels. NaN reads as 0."""
-    last = len(table) - 1
-    at = np.minimum(position if position > 0 else np.float32(0), np.float32(1)) * np.float32(last)
-    below = np.uint32(np.minimum(np.int32(at), last - 1))
-    return table[below] + (at - np.float32(below)) * (table[below + np.uint32(1)] - table[below])
+def entry(position: np.float32) -> np.uint32:
+    """The place in a curve's tables of a position from 0 to 1, for use inside other kernels. NaN counts as 0."""
+    position = position if position > 0 else np.float32(0)
+    position = position if position < 1 else np.float32(1)
+    return np.uint32(np.int32(position * np.float32(TABLE_SIZE - 1) + np.float32(0.5)))
 
 
 @numba.njit(cache=True, nogil=True)
 def _look_up(values: np.ndarray, table: np.ndarray, by_root: bool) -> np.ndarray:
+    # In two passes, since only the first can run on vectors.
     out = np.empty_like(values)
+    places = out.view(np.uint32)
     for i in range(len(values)):
-        out[i] = interpolate(table, np.sqrt(max(values[i], np.float32(0))) if by_root else values[i])
+        places[i] = entry(np.sqrt(values[i]) if by_root else values[i])
+    for i in range(len(values)):
+        out[i] = table[places[i]]
     return out

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from polarcore.errors import InputError
 from polarcore.media.finish import Finisher, paste
-from polarcore.media.pixels import Planes, crop
+from polarcore.media.pixels import PixelFormat, Planes, crop
 from polarcore.media.view import View, open_view
 from polarcore.model.colour import Curve
 from polarcore.stages.kept import kept_views
@@ -57,7 +57,13 @@ def base_frames(
 def finisher(store: Store, label: str, view: int, source: View) -> Finisher:
     """The label's whole-frame correction for one view."""
     attrs = store.attrs(layout.result(label))
-    return Finisher(source.format, attrs["deliver"][view], Curve(attrs["response"][view]))
+    return _finisher(source.format, tuple(map(tuple, attrs["deliver"][view])), tuple(attrs["response"][view]))
+
+
+@lru_cache(maxsize=2)
+def _finisher(format: PixelFormat, matrix: tuple[tuple[float, ...], ...], response: tuple[float, ...]) -> Finisher:
+    """Kept from one segment to the next, since it fills its table as it goes."""
+    return Finisher(format, matrix, Curve(response))
 
 
 def source_views(store: Store) -> tuple[View, View]:

@@ -1,16 +1,20 @@
 """An array's chunk files. Each holds whole frames and is compressed with Blosc.
 
-Reading them directly is seven times as fast as through Zarr for small chunks, and tells a lost chunk from zeros.
+Handling them directly is several times as fast as through Zarr for small chunks, and tells a lost chunk from zeros.
 """
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Final, Self
 
 import numpy as np
 from numcodecs import blosc
 
 from polarcore.errors import InputError
+from polarcore.files import atomic
+
+COMPRESSOR: Final = "lz4"
+LEVEL = 5
 
 _MISSING = "this chunk of the store is missing. Run `polarcore process` again to remake it"
 _DAMAGED = "this chunk of the store is damaged. Delete it, and run `polarcore process` again to remake it"
@@ -46,7 +50,19 @@ class Chunks:
             if not file.exists():
                 raise InputError(file, _MISSING)
 
-    def check_write(self, start: int, shape: tuple[int, ...]) -> None:
+    def write(self, start: int, values: np.ndarray) -> list[Path]:
+        """Replace whole chunks, each at once, and return their files."""
+        self._check_write(start, values.shape)
+        files = self.files(start, start + len(values))
+        for index, file in enumerate(files):
+            chunk = np.ascontiguousarray(values[index * self.length :][: self.length], self.dtype.newbyteorder("<"))
+            if len(chunk) < self.length:  # Zarr stores the last chunk at full length too.
+                chunk = np.concatenate([chunk, np.zeros((self.length - len(chunk), *chunk.shape[1:]), chunk.dtype)])
+            with atomic(file) as temporary:
+                temporary.write_bytes(blosc.compress(chunk, COMPRESSOR.encode(), LEVEL, blosc.SHUFFLE))
+        return files
+
+    def _check_write(self, start: int, shape: tuple[int, ...]) -> None:
         stop = start + shape[0]
         if shape[1:] != self.shape[1:] or stop > self.shape[0]:
             raise ValueError(f"{self.folder} has shape {self.shape}: {shape} does not fit at {start}")

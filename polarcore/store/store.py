@@ -14,7 +14,7 @@ from zarr.codecs import BloscCodec
 from polarcore.errors import InputError
 from polarcore.files import remove_folder
 from polarcore.store import layout, ledger
-from polarcore.store.chunks import Chunks
+from polarcore.store.chunks import COMPRESSOR, LEVEL, Chunks
 
 if TYPE_CHECKING:
     import xarray
@@ -59,12 +59,7 @@ class Store:
         """Write frames from `start` on. They must fill whole chunks, since two writers in one chunk lose frames."""
         for name, given in arrays.items():
             chunks = self._chunks(group, name)
-            values = np.asarray(given, dtype=chunks.dtype)
-            stop = start + len(values)
-            chunks.check_write(start, values.shape)
-            # Zarr leaves out chunks of zeros by default, which would look like lost ones.
-            zarr.open_array(chunks.folder, mode="r+").with_config({"write_empty_chunks": True})[start:stop] = values
-            ledger.note_files(chunks.folder / _METADATA, *chunks.files(start, stop))
+            ledger.note_files(chunks.folder / _METADATA, *chunks.write(start, np.asarray(given, chunks.dtype)))
 
     def read(self, group: str, name: str, start: int = 0, stop: int | None = None) -> np.ndarray:
         """Read frames `start` to `stop`, cut off at the array's end. A missing chunk is an error, never zeros."""
@@ -157,7 +152,7 @@ class Store:
             chunks=(variable.chunk, *(max(size, 1) for size in shape[1:])),
             dtype=dtype,
             fill_value=np.nan if dtype.kind == "f" else 0,
-            compressors=BloscCodec(cname="lz4", clevel=5, shuffle="shuffle"),
+            compressors=BloscCodec(cname=COMPRESSOR, clevel=LEVEL, shuffle="shuffle"),
             chunk_key_encoding={"name": "default", "separator": "."},
             dimension_names=layout.dimensions(group, name),
             attributes={"units": variable.units, "long_name": variable.description},
