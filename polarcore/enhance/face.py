@@ -11,7 +11,8 @@ from polarcore.model.stacks import read_at
 SAMPLED_FRAMES = 12
 INSIDE = np.linspace(-0.08, -0.03, 6)  # lens widths from the glass's edge
 OUTSIDE = np.arange(0.02, 0.30, 0.01)
-DOUBT, MOST_DOUBT = 0.35, 0.06  # share of the way, and the farthest, that a measured T_b is drawn to the nominal one
+DOUBT = 0.38  # share of the way that a measured T_b is drawn to the nominal one
+OTHER_KIND = 0.35  # log ratio to the nominal one from which lenses are of another kind, and are no longer drawn
 
 
 def sampled(frames: range) -> range:
@@ -57,7 +58,8 @@ def estimate_t_b(profiles: list[np.ndarray]) -> np.ndarray:
     unevenness = np.square(level - gaussian_filter1d(level, 4))
     weights = 1 / gaussian_filter1d(0.02**2 + rough_in + rough_out + 4 * ratios.var(1) + 10 * unevenness, 2)
     measured = np.quantile(ratios, 0.5, axis=0, weights=weights, method="inverted_cdf")
-    measured -= np.clip(DOUBT * (measured - np.log(NOMINAL_T_B)), -MOST_DOUBT, MOST_DOUBT)
+    unusual = measured - np.log(NOMINAL_T_B)
+    measured -= DOUBT * unusual * np.exp(-np.square(unusual @ LUMA / OTHER_KIND))
     return np.diag(np.exp(measured).clip(0.3, 1))
 
 

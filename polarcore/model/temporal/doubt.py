@@ -10,12 +10,12 @@ import numpy as np
 from polarcore.model.stacks import blurred
 
 EDGE_MARGIN = 4.0  # times the eye's usual edge energy that a blink or a glance may reach
-FAINT_EDGE = 0.07
+FAINT_EDGE = 0.045
 CODEC_SHARE = 0.05  # of the reflection's edge energy, which even a perfect mapping leaves
 NEGATIVE = 0.04  # how far below black noise may go
-DAZZLING = 18.0  # glare under which the scale's small errors outweigh the eye
+DAZZLING = 14.5  # glare under which the scale's small errors outweigh the eye
 STRICTNESS = 30.0
-FLASH, FLASH_WEIGHT = 0.08, 100.0  # how much brighter than both its neighbours a frame may be
+FLASH, FLASH_WEIGHT = 0.13, 100.0  # how much brighter than both its neighbours a frame may be
 STAIN, STAIN_WEIGHT = 0.4, 3.0  # how far a broad patch may be from its usual brightness
 STAINING = 0.5  # glare from which on a wrong scale can do that
 

@@ -15,7 +15,6 @@ SURE = 0.1  # error, against the skin's brightness, at which confidence is one h
 LOST = 0.5  # variance from which the skin prior takes over. It is far narrower than an eye, so it must not before
 SOFT_BLACK = 0.4  # share of the variance by which black is softened
 SHADOW = 0.004  # added to light, in units of the skin's, before its root is taken
-CHROMA_BLUR = 0.6  # in pixels of half size
 
 
 def frame_layers(parts: Separation, fused: Fused, frame: int, *, t_b: np.ndarray, skin: SkinPrior) -> Layers:
@@ -57,8 +56,7 @@ def _coloured(brightness: np.ndarray, small: np.ndarray) -> np.ndarray:
 
     Colour is carried over in the root of light, as video carries it, so that thin dark lines get little of it.
     """
-    chroma = cv2.transform(np.sqrt(small + SHADOW), np.eye(3) - LUMA)
-    chroma = cv2.pyrUp(cv2.GaussianBlur(chroma, (3, 3), CHROMA_BLUR))
+    chroma = cv2.pyrUp(cv2.transform(np.sqrt(small + SHADOW), np.eye(3) - LUMA))
     grey = np.sqrt(np.maximum(brightness + SHADOW - cv2.transform(chroma * chroma, LUMA[None]), 0))
     return np.square(np.maximum(chroma + cv2.merge([grey] * 3), SHADOW**0.5)) - SHADOW
 

@@ -8,11 +8,12 @@ and its own spatial prior. All light here is counted in units of the skin's brig
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import partial
 from itertools import accumulate
 
 import numpy as np
 
-from polarcore.model.stacks import blurred, doubled, halved, resized
+from polarcore.model.stacks import blurred, doubled, halved, in_pieces, resized
 from polarcore.model.temporal.smoother import smooth
 
 
@@ -28,19 +29,19 @@ class Band:
 
 
 BANDS = (
-    Band(4.0, 0.15, 2.0, 0.01, 0.25),
-    Band(0.6, 0.03, 1.0, 0.015, 0.1),
-    Band(0.075, 0.03, 0.5, 0.022, 0.14),
-    Band(0.02, 0.03, 0.25, 0.034, 0.1),
-    Band(0.001, 0.03, 0.12, 0.05, 0.08),
-    Band(0.0002, 0.03, 0.0, 1.0, 0.0),
+    Band(6.5, 0.6, 2.0, 0.01, 0.15),
+    Band(0.6, 0.03, 1.0, 0.015, 0.06),
+    Band(0.075, 0.05, 0.3, 0.022, 0.085),
+    Band(0.02, 0.03, 0.15, 0.034, 0.1),
+    Band(0.003, 0.01, 0.07, 0.05, 0.08),
+    Band(0.001, 0.01, 0.0, 1.0, 0.0),
 )
-DRIFT = 0.003  # change in any band that goes unnoticed in a frame
+DRIFT = 0.0015  # change in any band that goes unnoticed in a frame
 HOLE = 0.2  # error of a band that is half guessed
-ECHO = 0.2  # correlation with the reflection that is put down to chance
-INHERITED_CHANGE, INHERITED_DETAIL = 1.5, 0.4  # what a band expects, as shares of the next coarser band's
+ECHO = 0.12  # correlation with the reflection that is put down to chance
+INHERITED_CHANGE, INHERITED_DETAIL = 2.5, 0.65  # what a band expects, as shares of the next coarser band's
 # Colour against brightness: it is noisier, changes less, has less detail, and is flattened harder.
-COLOUR_NOISE, COLOUR_CHANGE, COLOUR_DETAIL, COLOUR_CAUTION = 2.0, 0.15, 0.02, 8.0
+COLOUR_NOISE, COLOUR_CHANGE, COLOUR_DETAIL, COLOUR_CAUTION = 8.0, 0.15, 0.02, 8.0
 
 
 @dataclass(frozen=True)
@@ -94,7 +95,7 @@ def fuse(seen: Observation, flow: np.ndarray | None, *, first: int = 0, spatial:
     for band in reversed(BANDS[first:]):
         # Each level is let go once it is used, since the finest ones fill most of a worker's memory.
         values, glare = brightness.pop()
-        errors = band.noise * noises.pop(), _glare_error(values, glare, trusts.pop(), band)
+        errors = band.noise * noises.pop(), in_pieces(partial(_glare_error, band), values, glare, trusts.pop())
         half, fused = fused, _add_band(fused, band, values, colours.pop(), errors, flow, spatial)
     assert fused.brightness is not None and half.variance is not None
     return Fused(fused.brightness, half.colour, half.variance)
@@ -155,14 +156,14 @@ def _energy(stack: np.ndarray) -> np.ndarray:
     return np.einsum("tcyx,tcyx->tyx", stack, stack) / stack.shape[1]
 
 
-def _glare_error(eye: np.ndarray, glare: np.ndarray, trust: np.ndarray, band: Band) -> np.ndarray:
+def _glare_error(band: Band, eye: np.ndarray, glare: np.ndarray, trust: np.ndarray) -> np.ndarray:
     """The variance that the reflection adds to a band.
 
     A reflection subtracted in the wrong place leaves its own negative, which a blink never does.
     """
     strength, echo = blurred(np.square(glare[:, 0]), 1.5), blurred(eye[:, 0] * glare[:, 0], 1.5)
-    negative = np.clip(-echo - ECHO * strength, 0, strength)
-    return band.glare**2 * strength + band.mismatch * negative + np.square(HOLE / trust.clip(1e-3) - HOLE)
+    negative = np.minimum(np.maximum(-echo - ECHO * strength, 0), strength)
+    return band.glare**2 * strength + band.mismatch * negative + np.square(HOLE / np.maximum(trust, 1e-3) - HOLE)
 
 
 def _smooth(

@@ -25,7 +25,7 @@ DEFAULTS = TemporalSettings()
 BLACK = 0.04  # light, in units of the skin's, whose noise even a black pixel has
 MATCH_NOISE = 1.6  # times a pixel's noise that matching allows for: the codec's errors survive a blur
 FACE_BENDS, FACE_MODES = ((0.25, 20.0), (0.22, 2.5)), 16
-FLOW_NOISE, FLOW_BLUR, FLOW_STEPS = 2.8, 1.7, 4
+FLOW_NOISE, FLOW_BLUR, FLOW_STEPS = 1.7, 1.7, 4
 GUESSED = 0.8  # trust in a faint reflection that is carried on from the edge of what was observed
 
 

@@ -21,13 +21,13 @@ POWERS = ((0, 0), (1, 0), (0, 1), (2, 0), (1, 1), (0, 2), (3, 0), (2, 1), (1, 2)
 TERMS = len(POWERS)
 SPREAD = np.array([0.3, 0.45, 0.45, 0.2, 0.3, 0.2, 0.1, 0.1, 0.1, 0.1])  # of each term's weight
 NEUTRAL = np.eye(TERMS)[0]
-CHANGE_WEIGHT, EDGE_WEIGHT = 0.007, 0.08  # observations overlap, so each counts as this much of an independent one
+CHANGE_WEIGHT, EDGE_WEIGHT = 0.007, 0.05  # observations overlap, so each counts as this much of an independent one
 FACE_CHANGE = 0.004  # share by which the face's brightness changes from one frame to the next
-SLIP = 0.02  # cells by which the face's flow, or the warp, may be wrong
+SLIP = 0.008  # cells by which the face's flow, or the warp, may be wrong
 SMOOTH = 0.8  # blur that makes a pixel stand for its cell
 CELL_NOISE = 0.4  # share of a pixel's noise that is left then
 EDGE_FLOOR = 0.003  # variance of the scale from even the clearest edge, since the views blur and compress differently
-OUTLIER = 4.0  # squared misfit, in variances, at which an observation counts half
+OUTLIER = 1.5  # squared misfit, in variances, at which an observation counts half
 
 
 @dataclass(frozen=True)

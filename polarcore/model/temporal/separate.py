@@ -18,7 +18,7 @@ from polarcore.model.temporal.scale import scale_terms
 from polarcore.model.temporal.tint import opponent_colours
 
 STRAY = 0.3  # how fast trust is lost with each pixel that the reflection is carried beyond the other view's glass
-REPEATED = 48.0  # times the noise where the glass's edge is repeated over the rim, since that does not move as a face
+REPEATED = 80.0  # times the noise where the glass's edge is repeated over the rim, since that does not move as a face
 CLIPPED = 1e4  # a distance from observed glass that stands for a clipped pixel
 NOISE_FACTOR = 4.0  # from the median square of resampled detail to a pixel's variance
 
