@@ -30,6 +30,9 @@ ONE_THREAD = dict.fromkeys(
 )
 """There is a process for each core, so libraries' own pools would only fight over them."""
 
+KEEP_MEMORY = {"MALLOC_ARENA_MAX": "1", "MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(2**31 - 1)}
+"""Each block needs what the last one freed. glibc would hand it back, and the kernel would clear it again."""
+
 QUIET_DASK = {
     "distributed.admin.tick.interval": "1s",
     "distributed.admin.tick.limit": "1h",
@@ -57,7 +60,7 @@ class LocalWorkers:
                 stdin=subprocess.PIPE,
                 stdout=output,
                 stderr=output,
-                env=os.environ | ONE_THREAD,
+                env=KEEP_MEMORY | os.environ | ONE_THREAD,
             )
 
     def connect(self, address: str) -> None:
