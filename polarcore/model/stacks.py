@@ -16,7 +16,9 @@ def _each_plane(
     operation: Callable[[np.ndarray, np.ndarray], object], stack: np.ndarray, shape: tuple[int, ...]
 ) -> np.ndarray:
     out = np.empty((*stack.shape[:-2], *shape), np.float32)
-    for plane, result in zip(stack.reshape(-1, *stack.shape[-2:]), out.reshape(-1, *shape), strict=True):
+    # OpenCV would silently leave an output of another type unwritten.
+    planes = stack.astype(np.float32, copy=False).reshape(-1, *stack.shape[-2:])
+    for plane, result in zip(planes, out.reshape(-1, *shape), strict=True):
         operation(plane, result)
     return out
 

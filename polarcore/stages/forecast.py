@@ -16,7 +16,7 @@ from polarcore.stages.space import needed_bytes
 TRIAL_PIXELS = 10_000_000
 TRANSCODES = 1.5  # what ingest and export cost together
 # CPU seconds for a stereo frame apart from reading and writing video, on the machine of the speed report.
-EYE_SECONDS = {"temporal": 0.022, "paper": 0.055, "reversal": 0.013}
+EYE_SECONDS = {"temporal": 0.017, "paper": 0.055, "reversal": 0.009}
 START_SECONDS = 6.0
 
 

@@ -13,7 +13,7 @@ from polarcore.stages.job import Job, stage_of
 from polarcore.stages.pipeline import STAGES
 from polarcore.stages.run import Outcome
 
-_COSTS = dict(zip(STAGES, (3, 15, 10, 1, 8, 25, 2, 32, 4), strict=True))
+_COSTS = dict(zip(STAGES, (2, 12, 7, 1, 6, 27, 2, 40, 3), strict=True))
 """Rough shares of a run's time with the default method."""
 _PAPER_ENHANCE_COST = 150
 _SECONDS_BETWEEN_LINES = 10

@@ -1,3 +1,4 @@
+import cv2
 import numpy as np
 import pytest
 import rigs
@@ -38,3 +39,12 @@ def test_a_face_is_not_blown_out_when_exposure_has_cancelled_the_filter(cancelle
     assert gains @ LUMA == pytest.approx(1 if cancelled else 2.48, abs=0.02)
     assert gains[2] / gains[0] == pytest.approx(0.4 / 0.35)
     assert bool(rig["warnings"]) == cancelled
+
+
+def test_a_softer_camera_is_measured_as_one():
+    clip = rigs.clip(frames=4, glare=0.3)
+    soft = np.array([[cv2.GaussianBlur(image, (0, 0), 1.0) for image in pair] for pair in clip.images])
+    sharp, blurred = (
+        Bench(clip._replace(images=images)).rig.optics.grids[0].softness for images in (clip.images, soft)
+    )
+    assert sharp < 1.3 and blurred > sharp + 0.5
