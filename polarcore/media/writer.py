@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from fractions import Fraction
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ from polarcore.media.pixels import Planes, to_output_planes
 from polarcore.media.tags import TRANSFER_CODES, as_array
 
 _TIME_BASE = Fraction(1, 120_000)  # holds 24, 25, 30 and 60 frames a second and their NTSC rates exactly
+_MACROBLOCK = 16
 FINER = 18
 """By how much the quantiser is lowered in a frame's `detail`. Six halves its step."""
 
@@ -50,6 +52,7 @@ class VideoWriter:
         threads: int = 1,
     ) -> None:
         self._rate, self._count = Fraction(fps).limit_denominator(1001), 0
+        self._detail_filter = lru_cache(maxsize=4)(_detail_filter)
         # Without cpu-independent, x264 gives a slightly different file each time on processors with AVX-512.
         options = {"crf": str(crf), "preset": preset, "x264-params": "cpu-independent=1"}
         with ExitStack() as stack:
@@ -82,7 +85,14 @@ class VideoWriter:
         frame.time_base = _TIME_BASE
         frame.pts = round((self._count / self._rate if time is None else time) / _TIME_BASE)
         self._count += 1
-        self._mux(self._stream.encode(frame if detail is None else _with_detail(frame, detail)))
+        self._mux(self._stream.encode(frame if detail is None else self._with_detail(frame, detail)))
+
+    def _with_detail(self, frame: av.VideoFrame, corners: np.ndarray) -> av.VideoFrame:
+        # The encoder takes whole macroblocks, so a box that barely moves needs no new filter.
+        box = _MACROBLOCK * np.array([np.floor(corners[0] / _MACROBLOCK), np.ceil(corners[1] / _MACROBLOCK)], int)
+        graph = self._detail_filter(frame.width, frame.height, *box.clip(0, (frame.width, frame.height)).flat)
+        graph.vpush(frame)
+        return graph.vpull()
 
     def _mux(self, packets: list[av.Packet]) -> None:
         for packet in packets:
@@ -94,15 +104,13 @@ class VideoWriter:
             self._mux(self._stream.encode(None))
 
 
-def _with_detail(frame: av.VideoFrame, corners: np.ndarray) -> av.VideoFrame:
-    """The frame with a region of interest, which PyAV can attach only through a filter."""
-    (x, y), (right, bottom) = corners.clip(0, (frame.width, frame.height)).astype(int)
+def _detail_filter(width: int, height: int, x: int, y: int, right: int, bottom: int) -> Graph:
+    """Gives frames a region of interest, which PyAV can attach only through a filter."""
     graph = Graph()
     graph.threads = 1
     graph.link_nodes(
-        graph.add_buffer(frame, time_base=_TIME_BASE),
+        graph.add_buffer(width=width, height=height, format=av.VideoFormat("yuv420p"), time_base=_TIME_BASE),
         graph.add("addroi", f"x={x}:y={y}:w={right - x}:h={bottom - y}:qoffset={-FINER}/51"),
         graph.add("buffersink"),
     )
-    graph.vpush(frame)
-    return graph.vpull()
+    return graph
