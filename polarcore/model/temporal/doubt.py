@@ -17,6 +17,9 @@ DAZZLING = 14.5  # glare under which the scale's small errors outweigh the eye
 STRICTNESS = 30.0
 FLASH, FLASH_WEIGHT = 0.13, 100.0  # how much brighter than both its neighbours a frame may be
 STAIN, STAIN_WEIGHT = 0.4, 3.0  # how far a broad patch may be from its usual brightness
+USUAL_FRAMES = 15
+PLAIN = 0.5  # size of an eye's edges up to which these limits hold as they are
+OWN_CHANGE = 4.0  # what the last two grow by, for each unit beyond that
 STAINING = 0.5  # glare from which on a wrong scale can do that
 
 
@@ -32,27 +35,33 @@ def agreement(
     """1 where subtracting `glare` left a likely `eye`; towards 0 near negative light, or edges like the glare's."""
     mirrored = _edge_energy(glare)
     edges = np.minimum(_edge_energy(eye) - EDGE_MARGIN * usual, 2 * mirrored) - CODEC_SHARE * mirrored - FAINT_EDGE**2
-    wrong = edges.clip(0) + 2 * np.square((eye + NEGATIVE).clip(None, 0)) + np.square(np.square(glare / DAZZLING))
+    # Against dark skin the eye's whites are many units bright: a blink changes as much, and they outshine more glare.
+    own = np.maximum(np.sqrt(blurred(usual, 3.0)) - PLAIN, 0)
+    wrong = edges.clip(0) + 2 * np.square((eye + NEGATIVE).clip(None, 0))
+    wrong += np.square(np.square(glare / (DAZZLING * (1 + own))))
     nearby = np.square(blurred(glare, 3.0))
-    wrong += FLASH_WEIGHT * np.minimum(_flashes(eye), 4 * nearby)
-    wrong += STAIN_WEIGHT * np.minimum(_stains(eye, nearby, window), 0.1 * (nearby - STAINING**2).clip(0))
+    wrong += FLASH_WEIGHT * np.minimum(np.square((_flashes(eye) - FLASH - OWN_CHANGE * own).clip(0)), 4 * nearby)
+    stains = np.square((_stains(eye, nearby, window) - STAIN - OWN_CHANGE * own).clip(0))
+    wrong += STAIN_WEIGHT * np.minimum(stains, 0.1 * (nearby - STAINING**2).clip(0))
     return 1 / (1 + STRICTNESS * blurred(wrong * seen, 3.0))
 
 
 def _flashes(eye: np.ndarray) -> np.ndarray:
-    """The square of light that is in one frame only. A blink lasts longer, and a movement has its light nearby."""
+    """The light that is in one frame only. A blink lasts longer, and a movement has its light nearby."""
     eye = blurred(eye, 1.0)
-    padded = np.pad(eye, ((1, 1), (0, 0), (0, 0)), mode="reflect")
+    # Beyond the ends the usual eye stands in, so that one which opens in the last frame is no flash.
+    before, after = (np.median(frames, 0, keepdims=True) for frames in (eye[:USUAL_FRAMES], eye[-USUAL_FRAMES:]))
+    padded = np.concatenate([before, eye, after])
     beside = [cv2.dilate(picture, np.ones((5, 5), np.uint8)) for picture in np.maximum(padded[2:], padded[:-2])]
-    return np.square((eye - beside - FLASH).clip(0))
+    return eye - beside
 
 
 def _stains(eye: np.ndarray, squared_glare: np.ndarray, window: np.ndarray) -> np.ndarray:
-    """The square of how far broad patches are from what they are in those frames of their `window` with least glare."""
+    """How far broad patches are from what they are in those frames of their `window` with least glare."""
     eye = blurred(eye, 3.0)
     weight = 1 / (0.1 + np.square(squared_glare))
     usual = np.tensordot(window, weight * eye, 1) / np.tensordot(window, weight, 1)
-    return np.square((np.abs(eye - usual) - STAIN).clip(0))
+    return np.abs(eye - usual)
 
 
 def _edge_energy(stack: np.ndarray) -> np.ndarray:
