@@ -17,7 +17,7 @@ DAZZLING = 14.5  # glare under which the scale's small errors outweigh the eye
 STRICTNESS = 30.0
 FLASH, FLASH_WEIGHT = 0.13, 100.0  # how much brighter than both its neighbours a frame may be
 STAIN, STAIN_WEIGHT = 0.4, 3.0  # how far a broad patch may be from its usual brightness
-USUAL_FRAMES = 15
+USUAL_FRAMES = 18
 PLAIN = 0.5  # size of an eye's edges up to which these limits hold as they are
 OWN_CHANGE = 4.0  # what the last two grow by, for each unit beyond that
 STAINING = 0.5  # glare from which on a wrong scale can do that
@@ -49,10 +49,12 @@ def agreement(
 def _flashes(eye: np.ndarray) -> np.ndarray:
     """The light that is in one frame only. A blink lasts longer, and a movement has its light nearby."""
     eye = blurred(eye, 1.0)
-    # Beyond the ends the usual eye stands in, so that one which opens in the last frame is no flash.
-    before, after = (np.median(frames, 0, keepdims=True) for frames in (eye[:USUAL_FRAMES], eye[-USUAL_FRAMES:]))
-    padded = np.concatenate([before, eye, after])
-    beside = [cv2.dilate(picture, np.ones((5, 5), np.uint8)) for picture in np.maximum(padded[2:], padded[:-2])]
+    # Nor is the usual eye a flash, when it opens in the last frame or between two blinks.
+    brightest = np.pad(eye, ((1, 1), (0, 0), (0, 0)), mode="reflect")
+    brightest = np.maximum(brightest[2:], brightest[:-2])
+    for part in np.array_split(np.arange(len(eye)), len(eye) // USUAL_FRAMES + 1):
+        brightest[part] = np.maximum(brightest[part], np.median(eye[part[::3]], 0))
+    beside = [cv2.dilate(picture, np.ones((5, 5), np.uint8)) for picture in brightest]
     return eye - beside
 
 

@@ -67,4 +67,5 @@ def best_response(misfits: np.ndarray, assumed: Curve) -> Curve | None:
     stiffer = bend + (0.004 - min(np.linalg.eigvalsh(bend)[0], 0)) * np.eye(2)
     steps = np.clip(-np.linalg.solve(stiffer, slope), -FARTHEST, FARTHEST)
     gain = -(slope @ steps + steps @ bend @ steps / 2)
-    return bent(assumed, *steps) if gain > LEAST_GAIN else None
+    # Cameras add contrast. A fit that asks for less is explaining the codec's errors, or the face's movement.
+    return bent(assumed, *steps) if gain > LEAST_GAIN and steps[0] > 0 else None
