@@ -29,21 +29,22 @@ def progress(values, wanted, start, end):
     return (values - values[start - 2]) @ way / (way @ way)
 
 
+@pytest.mark.parametrize("skin", [None, 0.9])
 @pytest.mark.parametrize("view", [0, 1])
 @pytest.mark.parametrize("blocked", [False, True])
 @pytest.mark.parametrize(("event", "peak"), [(("blink", 10, 13), 11), (("saccade", 10), 12)])
-def test_a_blink_or_a_saccade_keeps_its_timing_and_contrast(event, peak, view, blocked):
-    scene = bench(events=(event,), lively=False, motion=0.3)
+def test_a_blink_or_a_saccade_keeps_its_timing_and_contrast(event, peak, view, blocked, skin):
+    scene = bench(events=(event,), lively=False, motion=0.3, skin=skin)
     wanted = scene.wanted(view=view, blocked=blocked)
-    shown = scene.shown(temporal_result(event), view=view, blocked=blocked)
+    shown = scene.shown(temporal_result(event, skin), view=view, blocked=blocked)
     ours, true = progress(shown, wanted, 8, peak), progress(wanted, wanted, 8, peak)
     assert ours[peak] >= 0.9 * true[peak]
     assert np.abs(ours - true)[7:16].max() < 0.12
 
 
 @cache
-def temporal_result(event):
-    return bench(events=(event,), lively=False, motion=0.3).run()
+def temporal_result(event, skin):
+    return bench(events=(event,), lively=False, motion=0.3, skin=skin).run()
 
 
 @pytest.mark.parametrize("kind", ["cut", "light"])

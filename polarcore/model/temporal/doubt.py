@@ -18,6 +18,7 @@ STRICTNESS = 30.0
 FLASH, FLASH_WEIGHT = 0.13, 100.0  # how much brighter than both its neighbours a frame may be
 STAIN, STAIN_WEIGHT = 0.4, 3.0  # how far a broad patch may be from its usual brightness
 USUAL_FRAMES = 18
+GLANCE = 7  # pixels over which the whites move
 PLAIN = 0.5  # size of an eye's edges up to which these limits hold as they are
 OWN_CHANGE = 4.0  # what the last two grow by, for each unit beyond that
 STAINING = 0.5  # glare from which on a wrong scale can do that
@@ -33,10 +34,10 @@ def agreement(
     eye: np.ndarray, glare: np.ndarray, usual: np.ndarray, seen: np.ndarray, window: np.ndarray
 ) -> np.ndarray:
     """1 where subtracting `glare` left a likely `eye`; towards 0 near negative light, or edges like the glare's."""
-    mirrored = _edge_energy(glare)
-    edges = np.minimum(_edge_energy(eye) - EDGE_MARGIN * usual, 2 * mirrored) - CODEC_SHARE * mirrored - FAINT_EDGE**2
-    # Against dark skin the eye's whites are many units bright: a blink changes as much, and they outshine more glare.
-    own = np.maximum(np.sqrt(blurred(usual, 3.0)) - PLAIN, 0)
+    # Against dark skin the eye's whites are many units bright: a glance changes as much, and they outshine more glare.
+    own = np.maximum(np.sqrt(blurred(cv2.dilate(usual, np.ones((GLANCE, GLANCE), np.uint8)), 3.0)) - PLAIN, 0)
+    mirrored, allowed = _edge_energy(glare), EDGE_MARGIN * (usual + np.square(own))
+    edges = np.minimum(_edge_energy(eye) - allowed, 2 * mirrored) - CODEC_SHARE * mirrored - FAINT_EDGE**2
     wrong = edges.clip(0) + 2 * np.square((eye + NEGATIVE).clip(None, 0))
     wrong += np.square(np.square(glare / (DAZZLING * (1 + own))))
     nearby = np.square(blurred(glare, 3.0))

@@ -12,7 +12,7 @@ from polarcore.model.temporal.separate import Separation
 
 CEILING, CEILING_GAP = 1.03, 0.02  # the composite bounds the eye from above, give or take noise
 SURE = 0.1  # error, against the skin's brightness, at which confidence is one half
-LOST = 3.0  # variance from which the skin prior takes over. It is far narrower than an eye, so it must not before
+LOST = 8.0  # variance from which the skin prior takes over. It is far narrower than an eye, so it must not before
 SOFT_BLACK = 0.4  # share of the variance by which black is softened
 SHADOW = 0.004  # added to light, in units of the skin's, before its root is taken
 

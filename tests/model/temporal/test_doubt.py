@@ -25,3 +25,10 @@ def test_light_in_one_frame_alone_is_doubted_but_a_blink_is_not():
 def test_a_change_is_doubted_only_where_glare_could_have_made_it(frames):
     assert trust(1.0, frames, glare=3) < 0.3
     assert trust(1.0, frames, glare=0) > 0.9
+
+
+def test_an_eye_that_opens_in_the_last_frame_is_no_flash():
+    eye = np.ones(SHAPE, np.float32)
+    eye[[*range(20), 23]] += 0.35 * BUMP
+    glare, window = np.ones(SHAPE, np.float32), frame_windows(24, range(24))
+    assert agreement(eye, glare, np.zeros(SHAPE[1:]), np.ones(SHAPE, bool), window)[23].min() > 0.9
