@@ -108,11 +108,10 @@ class Bench:
         yield "`check`", measure([POLARCORE, "check", run.session, "--out", self.fresh()])
         yield "`report`", measure([POLARCORE, "report", run.out])
         yield "`annotate`, until it serves", measure([POLARCORE, "annotate", run.session], until="http://")
-        if run.frames <= SHORT * footage.FPS:  # A study shows clips of seconds, in fourteen videos each.
-            yield "`study make`", measure([POLARCORE, "study", "make", run.out, "--out", study])
-            yield "`study serve`, until it serves", measure([POLARCORE, "study", "serve", study], until="http://")
-            yield "`study import`", measure([POLARCORE, "study", "import", study, footage.filled_form(study)])
-            yield "`study analyze`", measure([POLARCORE, "study", "analyze", study])
+        yield "`study make`", measure([POLARCORE, "study", "make", run.out, "--out", study])
+        yield "`study serve`, until it serves", measure([POLARCORE, "study", "serve", study], until="http://")
+        yield "`study import`", measure([POLARCORE, "study", "import", study, footage.filled_form(study)])
+        yield "`study analyze`", measure([POLARCORE, "study", "analyze", study])
         call = "import sys, polarcore; polarcore.process(*sys.argv[1:])"
         yield "`polarcore.process`", measure([*python, call, run.session, self.fresh()])
         call = "import sys, polarcore; polarcore.open_results(sys.argv[1]).flicker.load()"
@@ -207,7 +206,7 @@ def write_report(bench: Bench, heights: list[int], seconds: int) -> Iterator[str
         bench.process(first, SHORT, method)  # Compiles the kernels.
     shorts, longs = ([bench.process(height, length) for height in heights] for length in (SHORT, seconds))
     tenth, paper = bench.process(first, max(seconds // 10, 1)), bench.process(first, SHORT, "paper")
-    grainy = bench.process(first, seconds, noise=3)
+    grainy = [bench.process(height, seconds, noise=3) for height in heights]
     one_worker = bench.process(first, seconds, cores={cores[0]})
     by_footage, others = [dict(bench.on_results(run)) for run in shorts + longs], dict(bench.others())
     idle = by_footage[len(shorts)]["`process` again, nothing to do"]
@@ -215,8 +214,8 @@ def write_report(bench: Bench, heights: list[int], seconds: int) -> Iterator[str
     yield METHOD.format(hardware=hardware())
     yield "## Targets"
     yield targets_table(shorts[0], tenth, longs, one_worker, idle, others["`--help`"])
-    yield "## `process`\n\nThe grainy clip has three times the sensor noise, which raises the floor."
-    yield runs_table([*shorts, tenth, *longs, grainy, paper])
+    yield "## `process`\n\nThe grainy clips have three times the sensor noise, which raises the floor."
+    yield runs_table([*shorts, tenth, *longs, *grainy, paper])
     yield "## By stage\n\nWall time, and processor time for a stereo frame. The survey overlaps starting."
     yield stages_table(shorts + longs)
     yield "## Against the paper\n\nProcessor time for a stereo frame. The stages add reading, warping and compositing."
@@ -227,10 +226,7 @@ def write_report(bench: Bench, heights: list[int], seconds: int) -> Iterator[str
     published = ["Ye, Zhang and Yang (2013), as published: Matlab, other hardware", "4000 ms", ""]
     yield table(["Method", "Inference", "`estimate` and `enhance`"], [*ours, published])
     yield "## The other commands and the Python API\n\nWall time and peak memory, imports included."
-    rows = [
-        [name, *(describe(costs[name]) if name in costs else "not run" for costs in by_footage)]
-        for name in by_footage[0]
-    ]
+    rows = [[name, *(describe(costs[name]) for costs in by_footage)] for name in by_footage[0]]
     yield table(["Command", *(run.session.name for run in shorts + longs)], rows)
     yield table(["Command", "Cost"], [[name, describe(cost)] for name, cost in others.items()])
     yield f"## An estimate for {MANY_WORKERS} workers"

@@ -17,11 +17,11 @@ DAZZLING = 14.5  # glare under which the scale's small errors outweigh the eye
 STRICTNESS = 30.0
 FLASH, FLASH_WEIGHT = 0.13, 100.0  # how much brighter than both its neighbours a frame may be
 STAIN, STAIN_WEIGHT = 0.4, 3.0  # how far a broad patch may be from its usual brightness
-USUAL_FRAMES = 18
-GLANCE = 7  # pixels over which the whites move
-PLAIN = 0.5  # size of an eye's edges up to which these limits hold as they are
-OWN_CHANGE = 4.0  # what the last two grow by, for each unit beyond that
 STAINING = 0.5  # glare from which on a wrong scale can do that
+USUAL_FRAMES = 18  # over which the usual eye is taken that a flash must outshine
+PLAIN = 0.5  # size of an eye's edges up to which these limits hold as they are
+OWN_CHANGE = 4.0  # what FLASH and STAIN grow by, for each unit beyond that
+GLANCE = 7  # pixels over which the whites move
 
 
 def usual_edges(eye: np.ndarray) -> np.ndarray:
