@@ -226,6 +226,7 @@ def write_report(bench: Bench, heights: list[int], seconds: int) -> Iterator[str
     published = ["Ye, Zhang and Yang (2013), as published: Matlab, other hardware", "4000 ms", ""]
     yield table(["Method", "Inference", "`estimate` and `enhance`"], [*ours, published])
     yield "## The other commands and the Python API\n\nWall time and peak memory, imports included."
+    yield "A study shows at most 10 s of each session by default."
     rows = [[name, *(describe(costs[name]) for costs in by_footage)] for name in by_footage[0]]
     yield table(["Command", *(run.session.name for run in shorts + longs)], rows)
     yield table(["Command", "Cost"], [[name, describe(cost)] for name, cost in others.items()])
