@@ -80,7 +80,7 @@ def print_ranking(sessions: list[Path], scorer: Path, out: Path) -> None:
 @contextmanager
 def injected(scale: float = 1, disparity: float = 0, outline: float = 0) -> Iterator[None]:
     """Make the default method use a wrong value in one frame."""
-    fit_mirror, read_rows = em._fit_mirror, enhance.read_rows
+    fit_mirror, read_rows = em.fit_mirror, enhance.read_rows
 
     def wrong_mirror(clip: Any, *arguments: Any) -> Any:
         mirror = fit_mirror(clip, *arguments)
@@ -93,7 +93,7 @@ def injected(scale: float = 1, disparity: float = 0, outline: float = 0) -> Iter
         rows.outlines[FRAME, 1, ..., 0] += outline
         return rows
 
-    with patch.object(em, "_fit_mirror", wrong_mirror), patch.object(enhance, "read_rows", wrong_rows):
+    with patch.object(em, "fit_mirror", wrong_mirror), patch.object(enhance, "read_rows", wrong_rows):
         yield
 
 

@@ -19,7 +19,6 @@ from polarcore.model.temporal.settings import TemporalSettings
 
 USUAL_NOISE = 2e-4  # variance for each unit of light that an 8-bit codec leaves even in clean footage
 MOST_LEAK = 0.02  # filters leak 1 to 3%, and under glare the footage cannot say how much
-EYE_REACH = 20  # frames on each side of the wanted ones that inform the eye at full size
 LEARNING = (
     (COARSE,) * 8,
     (COARSE, COARSE, COARSE, FINE),
@@ -50,7 +49,7 @@ def learn_lens(clip: LensClip) -> tuple[LensModel, Mirror]:
     return LensModel(shape, certainty, usual, mirror.fit_tint(), mirror.usual_edges(), noise, leak), mirror
 
 
-def _fit_mirror(clip: LensClip, model: LensModel, wanted: range, settings: TemporalSettings) -> Mirror:
+def fit_mirror(clip: LensClip, model: LensModel, wanted: range, settings: TemporalSettings) -> Mirror:
     """Each frame's warp and scale, refined in turn with a rough eye."""
     mirror = Mirror(clip, model.noise, model.edges, settings)
     shape = model.shape if settings.lens_shape else np.average(model.shape, (0, 1), model.certainty)
@@ -75,10 +74,8 @@ def recover_eyes(
     clip: LensClip, model: LensModel, wanted: range, *, t_b: np.ndarray, skin: SkinPrior, settings: TemporalSettings
 ) -> Iterator[Layers]:
     """The layers of a clip's `wanted` frames."""
-    mirror = _fit_mirror(clip, model, wanted, settings)
-    near = range(max(wanted.start - EYE_REACH, 0), min(wanted.stop + EYE_REACH, len(clip.composite)))
-    parts = separate.subtract_reflection(mirror, model, near, leak=model.leak * settings.leak)
-    flow = mirror.flow[near.start : near.stop] if settings.eye_prior else None
-    fused = fuse(parts.seen, flow, spatial=settings.spatial_fill)
+    mirror = fit_mirror(clip, model, wanted, settings)
+    parts = separate.subtract_reflection(mirror, model, leak=model.leak * settings.leak)
+    fused = fuse(parts.seen, mirror.flow if settings.eye_prior else None, spatial=settings.spatial_fill)
     for frame in wanted:
         yield frame_layers(parts, fused, frame, t_b=t_b, skin=skin)

@@ -19,26 +19,26 @@ SHADOW = 0.004  # added to light, in units of the skin's, before its root is tak
 
 def frame_layers(parts: Separation, fused: Fused, frame: int, *, t_b: np.ndarray, skin: SkinPrior) -> Layers:
     """Finish one frame of the clip, with the M-step."""
-    mirror, seen, k = parts.mirror, parts.seen, parts.frames.index(frame)
+    mirror, seen = parts.mirror, parts.seen
     assert seen.colours and fused.colour is not None
     composite, shape = mirror.clip.composite[frame], mirror.clip.outside.shape
     bound = cv2.transform(composite, CEILING * LUMA[None] / mirror.unit) + CEILING_GAP
-    brightness, variance = np.minimum(fused.brightness[k, 0], bound), cv2.pyrUp(fused.variance[k])
-    small = cv2.transform(cv2.merge([cv2.pyrDown(brightness), *fused.colour[k]]), parts.to_rgb / mirror.unit)
-    small = _above_black(small, cv2.merge([fused.variance[k]] * 3))
+    brightness, variance = np.minimum(fused.brightness[frame, 0], bound), cv2.pyrUp(fused.variance[frame])
+    small = cv2.transform(cv2.merge([cv2.pyrDown(brightness), *fused.colour[frame]]), parts.to_rgb / mirror.unit)
+    small = _above_black(small, cv2.merge([fused.variance[frame]] * 3))
     transmission = mirror.unit * _coloured(_above_black(brightness, variance), small)
-    glare = parts.in_rgb(seen.glare[k, 0], seen.colours[1][k])
+    glare = parts.in_rgb(seen.glare[frame, 0], seen.colours[1][frame])
     glass = mirror.clip.outside == 0
     # With the trust that the mapping has earned left aside, a frame in which it fails shows in the traces.
-    measured = (glass & ~parts.unobserved[k] & ~mirror.clip.clipped[0, frame]).view(np.uint8)
+    measured = (glass & ~parts.unobserved[frame] & ~mirror.clip.clipped[0, frame]).view(np.uint8)
     residual, excess = _misfit(composite - transmission - glare, glare, measured, mirror.unit)
     pixels_per_cell = np.divide(shape, mirror.cells)[::-1].astype(np.float32)
     return Layers(
         eye=m_step(transmission, mirror.unit**2 * variance**2 / (variance + LOST), t_b=t_b, skin=skin),
         warped=glare,
-        scale=parts.scales[k],
+        scale=parts.scales[frame],
         disparity=mirror.fields[frame] * pixels_per_cell,
-        unobserved=parts.unobserved[k] & glass,
+        unobserved=parts.unobserved[frame] & glass,
         confidence=SURE**2 / (SURE**2 + variance),
         iterations=mirror.settings.iterations,
         residual=residual,

@@ -25,10 +25,9 @@ NOISE_FACTOR = 4.0  # from the median square of resampled detail to a pixel's va
 
 @dataclass(frozen=True)
 class Separation:
-    """Some `frames` of a mirror's clip with the reflection subtracted, each by itself."""
+    """A clip with its reflection subtracted, frame by frame."""
 
     mirror: Mirror
-    frames: range
     seen: Observation
     to_rgb: np.ndarray  # from the observation's brightness and colours to linear light
     scales: np.ndarray  # (frame, row, column, 3)
@@ -39,16 +38,16 @@ class Separation:
         return cv2.transform(cv2.merge([brightness, *map(cv2.pyrUp, colour)]), self.to_rgb)
 
 
-def subtract_reflection(mirror: Mirror, model: LensModel, frames: range, *, leak: float) -> Separation:
-    """I_cb = I_c - s w(I_r), with what is unobserved or clipped taken from the rough eye."""
-    clip, shape, own = mirror.clip, mirror.clip.outside.shape, np.s_[frames.start : frames.stop : frames.step]
+def subtract_reflection(mirror: Mirror, model: LensModel, *, leak: float, step: int = 1) -> Separation:
+    """I_cb = I_c - s w(I_r) in every `step`th frame, with what is unobserved or clipped taken from the rough eye."""
+    clip, shape, frames = mirror.clip, mirror.clip.outside.shape, range(0, len(mirror.eye), step)
     tint = (scale_terms(mirror.cells) @ model.tint.T).reshape(*mirror.cells, 3)
-    scales = (mirror.scales(mirror.cells)[own, ..., None] + tint).astype(np.float32)
+    scales = (mirror.scales(mirror.cells)[::step, ..., None] + tint).astype(np.float32)
     channels = opponent_colours(clip.skin).astype(np.float32)
     eye, glare, noise, trust = np.empty((4, len(frames), *shape), np.float32)
     colours = np.empty((2, len(frames), 2, shape[0] // 2, shape[1] // 2), np.float32)
     unobserved = np.empty(eye.shape, bool)
-    guess, agreement = resized(mirror.eye[own], shape), mirror.agreement()
+    guess, agreement = resized(mirror.eye[::step], shape), mirror.agreement()
     for k, t in enumerate(frames):
         where = read_at(sampling_map(mirror.fields[t], shape), clip.on_glass)
         mapped = read_at(clip.reflection[t], where, cv2.INTER_CUBIC) * cv2.resize(scales[k], shape[::-1])
@@ -66,12 +65,12 @@ def subtract_reflection(mirror: Mirror, model: LensModel, frames: range, *, leak
         _weigh(*(picture.ravel() for picture in (eye[k], glare[k], guess[k], beyond, noise[k], trust[k])))
     noise *= model.noise / mirror.unit * np.where(clip.outside > 0, np.float32(REPEATED), np.float32(1))
     seen = Observation(eye[:, None], glare[:, None], noise, trust, (fill_holes(colours[0], halved(trust)), colours[1]))
-    return Separation(mirror, frames, seen, np.linalg.inv(channels), scales, unobserved)
+    return Separation(mirror, seen, np.linalg.inv(channels), scales, unobserved)
 
 
 def mean_transmission(mirror: Mirror, model: LensModel) -> np.ndarray:
     """I_cb (v, u, 3), as a mean over the clip."""
-    parts = subtract_reflection(mirror, model, range(len(mirror.eye))[::2], leak=model.leak)
+    parts = subtract_reflection(mirror, model, leak=model.leak, step=2)
     assert parts.seen.colours
     return parts.in_rgb(parts.seen.eye.mean((0, 1)), parts.seen.colours[0].mean(0))
 
