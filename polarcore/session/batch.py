@@ -71,9 +71,8 @@ def _inherited(path: Path) -> SessionFile | None:
     """The defaults of the manifests above a path, so that a session gives the same result alone as in its batch."""
     defaults = None
     for folder in reversed((path.parent if _is_manifest(path) else path).parents):
-        file = next((folder / name for name in MANIFEST_FILES if os.path.isfile(folder / name)), None)  # noqa: PTH113
         # Other programs have manifests too.
-        if file and "defaults" in map(plain_key, read_yaml(file)):
+        if (file := _manifest_in(folder)) and "defaults" in map(plain_key, read_yaml(file)):
             manifest = read_model(file, Manifest)
             if any(identity(path).is_relative_to(identity(listed)) for listed in manifest.sessions or [path]):
                 defaults = manifest.defaults.with_defaults(defaults)
@@ -105,8 +104,8 @@ class _Search:
             yield from self._follow(path)
         elif not path.is_dir() or _is_session(path):
             yield Entry(Path(os.path.normpath(path)), self.defaults)
-        elif manifests := [entry for entry in path.iterdir() if entry.name.lower() in MANIFEST_FILES]:
-            yield from self._follow(min(manifests))
+        elif manifest := _manifest_in(path):
+            yield from self._follow(manifest)
         else:
             yield from self._look_inside(path)
 
@@ -150,6 +149,13 @@ def _is_off_limits(folder: Path, skip: Path | None) -> bool:
     leads_up = any(parent.resolve().is_relative_to(real) for parent in folder.parents)
     holds_results = os.path.exists(folder / "session.zarr")  # noqa: PTH110 (this one never raises)
     return leads_up or holds_results or (skip is not None and real == skip.resolve())
+
+
+def _manifest_in(folder: Path) -> Path | None:
+    try:
+        return min((entry for entry in folder.iterdir() if entry.name.lower() in MANIFEST_FILES), default=None)
+    except OSError:
+        return None  # A folder further up may be one that cannot be listed.
 
 
 def _is_manifest(path: Path) -> bool:

@@ -131,3 +131,8 @@ def test_an_empty_calibration_file_is_refused(tmp_path, text):
     make(tmp_path, pair("a") | {"a/session.yaml": "calibration: rig.yaml", "a/rig.yaml": text})
     with pytest.raises(InputError, match=r"rig.yaml.*no t_g"):
         load_session(tmp_path / "a")
+
+
+def test_a_manifest_with_a_capital_letter_reaches_a_session_named_alone(tmp_path):
+    make(tmp_path, pair("a") | {"Manifest.yaml": "defaults: {fps: 25}"})
+    assert [find_sessions(path)[0].defaults.fps for path in (tmp_path, tmp_path / "a")] == [25, 25]
