@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from polarcore.calibrate.response import fit_response
-from polarcore.calibrate.shots import Shot, read_shot, relative_exposures
+from polarcore.calibrate.shots import ChartShot, read_shot, relative_exposures
 from polarcore.errors import InputError, PolarcoreError
 from polarcore.model.colour import LUMA, Curve
 
@@ -44,7 +44,7 @@ class MatrixFit:
 
 @dataclass(frozen=True)
 class CameraFit:
-    shots: tuple[Shot, ...]
+    shots: tuple[ChartShot, ...]
     t_g: MatrixFit
     t_b: MatrixFit
     response: Curve | None  # None where the curve that the shots are tagged with stands
@@ -75,7 +75,7 @@ def fit_camera(bare: Path, filtered: Path, both: Path, *, response: bool = True)
     return CameraFit(shots, t_g, t_b, fitted, exposures, tuple(warnings))
 
 
-def _read_shots(paths: Sequence[Path]) -> tuple[Shot, ...]:
+def _read_shots(paths: Sequence[Path]) -> tuple[ChartShot, ...]:
     shots, problems = [], []
     for path in paths:
         try:
@@ -87,7 +87,7 @@ def _read_shots(paths: Sequence[Path]) -> tuple[Shot, ...]:
     return tuple(shots)
 
 
-def fit_matrix(name: str, shots: Sequence[Shot], curves: Sequence[Curve], exposure_change: float) -> MatrixFit:
+def fit_matrix(name: str, shots: Sequence[ChartShot], curves: Sequence[Curve], exposure_change: float) -> MatrixFit:
     """The matrix from the first of two shots to the second, or an InputError if no filter could have made it."""
     before, after = shots
     used = ~(before.chart.clipped | after.chart.clipped)

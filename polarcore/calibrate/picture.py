@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
 from polarcore.calibrate.fit import CameraFit, MatrixFit
-from polarcore.calibrate.shots import Shot
+from polarcore.calibrate.shots import ChartShot
 from polarcore.files import atomic
 from polarcore.model.colour import Curve
 
@@ -32,7 +32,7 @@ def save_picture(path: Path, fits: Mapping[str, CameraFit]) -> None:
         figure.savefig(temporary, format="png", dpi=100)
 
 
-def _draw_shot(axes: Axes, name: str, shot: Shot) -> None:
+def _draw_shot(axes: Axes, name: str, shot: ChartShot) -> None:
     corners = shot.chart.corners
     low, high = corners.min(axis=(0, 1)), corners.max(axis=(0, 1))
     margin = 0.12 * (high - low)

@@ -19,7 +19,7 @@ EXPOSURE_POWERS = {ExifTags.Base.ExposureTime: 1, ExifTags.Base.ISOSpeedRatings:
 
 
 @dataclass(frozen=True)
-class Shot:
+class ChartShot:
     path: Path
     image: np.ndarray  # RGB code values of a frame that shows the chart
     chart: Chart
@@ -28,7 +28,7 @@ class Shot:
     warnings: tuple[str, ...]
 
 
-def read_shot(path: Path) -> Shot:
+def read_shot(path: Path) -> ChartShot:
     """Read the chart in a photo, or the median over a few frames of a clip."""
     view = open_view(path)
     charts = []
@@ -47,10 +47,10 @@ def read_shot(path: Path) -> Shot:
         warnings.append(f"{path.name}: the chart's brightness changes during the clip. Lock the exposure.")
     if exif.get(ExifTags.Base.WhiteBalance) == 0:
         warnings.append(f"{path.name}: white balance was automatic, which hides the filters' tint. Lock it.")
-    return Shot(path, shown, chart, view.format.transfer, _exposure_factors(exif), tuple(warnings))
+    return ChartShot(path, shown, chart, view.format.transfer, _exposure_factors(exif), tuple(warnings))
 
 
-def relative_exposures(shots: Sequence[Shot]) -> tuple[np.ndarray, list[str]]:
+def relative_exposures(shots: Sequence[ChartShot]) -> tuple[np.ndarray, list[str]]:
     """Each shot's exposure over the first one's, from the EXIF settings that all of them state, and any warning."""
     shared = set(EXPOSURE_POWERS).intersection(*(shot.exposure for shot in shots))
     exposures = np.array([np.prod([shot.exposure[tag] for tag in shared]) for shot in shots])

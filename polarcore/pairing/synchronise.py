@@ -26,7 +26,7 @@ class PairingError(PolarcoreError):
 
 
 @dataclass(frozen=True)
-class Footage:
+class ViewCues:
     """What pairing needs of one view, for each of its decoded frames."""
 
     seconds: np.ndarray
@@ -44,7 +44,7 @@ class Clock:
     warnings: tuple[str, ...] = ()
 
 
-def synchronise(left: Footage, right: Footage, fps: float, offset: float | None, drift: float | None) -> Clock:
+def synchronise(left: ViewCues, right: ViewCues, fps: float, offset: float | None, drift: float | None) -> Clock:
     """Estimate whichever of `offset` and `drift` the user left open. A given offset is taken as it is."""
     rate = 1 + (drift or 0)
     times = left.seconds * fps, right.seconds * rate * fps

@@ -99,7 +99,7 @@ def _calibration(value: Any, info: ValidationInfo) -> Any:
         raise ValueError(f"{error.path}: {'; '.join(error.causes)}") from None
 
 
-Footage = Annotated[RelativePath, AfterValidator(_check_exists)]
+SourcePath = Annotated[RelativePath, AfterValidator(_check_exists)]
 Side = Annotated[int, BeforeValidator(_side, json_schema_input_type=Literal["left", "right", 0, 1])]
 Outline = Annotated[list[tuple[float, float]], Field(min_length=4, max_length=1000), AfterValidator(_check_outline)]
 OutlinePair = Annotated[tuple[Outline, Outline], AfterValidator(_left_lens_first)]
@@ -137,9 +137,9 @@ class SessionFile(Typed):
     name: Annotated[str, AfterValidator(check_name)] | None = Field(
         default=None, description="Names the results' folder."
     )
-    left: Footage | None = Field(default=None, description="The left camera's video, still or folder of images.")
-    right: Footage | None = Field(default=None, description="The right camera's video, still or folder of images.")
-    stereo: Footage | None = Field(default=None, description="Both views in one source, in place of left and right.")
+    left: SourcePath | None = Field(default=None, description="The left camera's video, still or folder of images.")
+    right: SourcePath | None = Field(default=None, description="The right camera's video, still or folder of images.")
+    stereo: SourcePath | None = Field(default=None, description="Both views in one source, in place of left and right.")
     layout: Layout | None = Field(
         default=None, description="How `stereo` is stacked. The left or top half is the left view."
     )

@@ -12,7 +12,7 @@ from polarcore.media.view import View
 from polarcore.pairing.cues import band_brightness, glasses_pose, lens_spacing
 from polarcore.pairing.rows import match_frames, row_times
 from polarcore.pairing.sides import views_are_swapped
-from polarcore.pairing.synchronise import Clock, Footage, PairingError, synchronise
+from polarcore.pairing.synchronise import Clock, PairingError, ViewCues, synchronise
 from polarcore.session.schema import Session
 from polarcore.stages import kept
 from polarcore.stages.blocks import Block, make_key, spans
@@ -31,7 +31,7 @@ class _Seen:
     """A view's decoded frames."""
 
     indices: np.ndarray
-    footage: Footage
+    footage: ViewCues
     scene: np.ndarray
 
 
@@ -86,7 +86,7 @@ def _read(store: Store, number: int, view: View) -> _Seen:
     if not len(indices):
         raise InputError(view.path, "none of its frames between `start` and `end` could be decoded")
     return _Seen(
-        indices, Footage(view.timestamps[indices], np.vstack(poses), np.vstack(brightness)), scene / len(indices)
+        indices, ViewCues(view.timestamps[indices], np.vstack(poses), np.vstack(brightness)), scene / len(indices)
     )
 
 

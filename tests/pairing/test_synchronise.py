@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from polarcore.pairing.rows import match_frames, row_times
 from polarcore.pairing.sides import views_are_swapped
-from polarcore.pairing.synchronise import Footage, PairingError, synchronise
+from polarcore.pairing.synchronise import PairingError, ViewCues, synchronise
 
 
 def film(count, lag=0.0, *, drift=0.0, drops=0.0, restamp=False, seeds=(0, 0), loop=None, flash=None, **movement):
@@ -17,7 +17,7 @@ def film(count, lag=0.0, *, drift=0.0, drops=0.0, restamp=False, seeds=(0, 0), l
         true = own * (1 + view * drift) + view * lag / 30
         pose = head_pose(true % loop if loop else true, view, seeds[view], **movement)
         brightness = rng.normal(0, 0.002, (len(own), 6)) + (0 if flash is None else (true > flash)[:, None] * 0.4)
-        views.append(Footage(np.arange(len(own)) / 30 if restamp else own, pose, brightness))
+        views.append(ViewCues(np.arange(len(own)) / 30 if restamp else own, pose, brightness))
         truth.append(true)
     return views, truth
 
