@@ -7,8 +7,8 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from polarcore.errors import PolarcoreError
-from polarcore.model.paper.settings import PaperSettings
-from polarcore.model.temporal.settings import TemporalSettings
+from polarcore.methods.paper.settings import PaperSettings
+from polarcore.methods.temporal.settings import TemporalSettings
 
 Method = Literal["temporal", "paper", "reversal"]
 Preset = Literal["ultrafast", "superfast", "veryfast", "faster", "fast", "medium", "slow", "slower", "veryslow"]

@@ -26,7 +26,7 @@ from polarcore.analysis.traces import VARIABLES, Traces, read_traces
 from polarcore.files import remove_folder
 from polarcore.media.pixels import to_rgb8
 from polarcore.media.view import open_view
-from polarcore.model.temporal import em
+from polarcore.methods.temporal import em
 from polarcore.stages import enhance
 from polarcore.stages.job import Job
 from polarcore.stages.pipeline import STAGES, open_job, run_stages

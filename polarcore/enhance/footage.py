@@ -12,9 +12,9 @@ from scipy.ndimage import gaussian_filter1d
 from polarcore.glasses.grid import LensGrid
 from polarcore.glasses.picture import Shot
 from polarcore.media.pixels import to_rgb
+from polarcore.methods.temporal.clip import LensClip
 from polarcore.model.colour import LUMA, Curve
 from polarcore.model.stacks import read_at
-from polarcore.model.temporal.clip import LensClip
 
 CLIPPED = 0.97  # code value from which a channel may have been cut off
 FACE_BAND = np.linspace(0.14, 0.24, 4)  # lens widths outside the glass at which the face is sampled

@@ -17,10 +17,10 @@ from polarcore.enhance.traces import summarise
 from polarcore.glasses.composite import paint_lens
 from polarcore.glasses.stretches import stretches
 from polarcore.media.finish import Finisher
+from polarcore.methods.layers import Layers
+from polarcore.methods.temporal.matching import cell_shape
 from polarcore.model.colour import LUMA
-from polarcore.model.layers import Layers
 from polarcore.model.stacks import read_at
-from polarcore.model.temporal.matching import cell_shape
 from polarcore.settings import Settings
 
 FADE = 4  # frames over which a lens fades in and out next to frames that cannot be used

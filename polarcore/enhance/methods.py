@@ -6,12 +6,12 @@ import cv2
 import numpy as np
 
 from polarcore.enhance.rig import Rig
+from polarcore.methods.layers import Layers
+from polarcore.methods.temporal.clip import LensClip
+from polarcore.methods.temporal.em import recover_eyes
+from polarcore.methods.temporal.matching import sampling_map
 from polarcore.model.colour import LUMA
-from polarcore.model.layers import Layers
 from polarcore.model.stacks import read_at
-from polarcore.model.temporal.clip import LensClip
-from polarcore.model.temporal.em import recover_eyes
-from polarcore.model.temporal.matching import sampling_map
 from polarcore.settings import Settings
 
 DARK = "dark"
@@ -25,7 +25,7 @@ def recover(clip: LensClip, wanted: range, rig: Rig, lens: int, method: str, set
     if method == "temporal":
         return recover_eyes(clip, rig.lenses[lens], wanted, t_b=t_b, skin=skin, settings=settings.temporal)
     if method == "paper":
-        from polarcore.model.paper.em import recover_eye
+        from polarcore.methods.paper.em import recover_eye
 
         white = 1 / float(LUMA @ rig.deliver[view].sum(1))
         return (

@@ -12,12 +12,12 @@ from polarcore.enhance import face
 from polarcore.enhance.footage import Footage, Optics, glasses_width, read_lens
 from polarcore.enhance.parallax import estimate_parallax
 from polarcore.glasses.grid import LensGrid, fit_grids
+from polarcore.methods.skin import SkinPrior, fit_skin_prior
+from polarcore.methods.temporal.clip import LensModel, pool_models
+from polarcore.methods.temporal.em import learn_lens
+from polarcore.methods.temporal.response import best_response, response_misfits
+from polarcore.methods.temporal.separate import mean_transmission
 from polarcore.model.colour import LUMA, Curve
-from polarcore.model.skin import SkinPrior, fit_skin_prior
-from polarcore.model.temporal.clip import LensModel, pool_models
-from polarcore.model.temporal.em import learn_lens
-from polarcore.model.temporal.response import best_response, response_misfits
-from polarcore.model.temporal.separate import mean_transmission
 from polarcore.session.calibration import CameraCalibration
 
 Json = dict[str, Any]

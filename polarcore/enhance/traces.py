@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
+from polarcore.methods.layers import Layers
 from polarcore.model.colour import LUMA
-from polarcore.model.layers import Layers
 
 VISIBLE = 0.1  # of the composite's edges: a fainter reflection may be just the eye's own leak
 

@@ -1,0 +1,1 @@
+"""Colour, and operations on stacks of pictures, for every other package."""

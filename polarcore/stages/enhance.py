@@ -6,7 +6,7 @@ import numpy as np
 
 from polarcore.enhance.frames import Enhanced, enhance, node_shape
 from polarcore.enhance.rig import Json, Rig
-from polarcore.model.temporal.clip import HALO
+from polarcore.methods.temporal.clip import HALO
 from polarcore.settings import Settings
 from polarcore.stages.blocks import Block, make_key, spans
 from polarcore.stages.estimate import rows_key

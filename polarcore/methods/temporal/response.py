@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from polarcore.methods.temporal.clip import LensClip
+from polarcore.methods.temporal.em import learn_lens
+from polarcore.methods.temporal.matching import COARSE, displaced
+from polarcore.methods.temporal.mirror import Mirror
 from polarcore.model.colour import Curve
 from polarcore.model.stacks import blurred
-from polarcore.model.temporal.clip import LensClip
-from polarcore.model.temporal.em import learn_lens
-from polarcore.model.temporal.matching import COARSE, displaced
-from polarcore.model.temporal.mirror import Mirror
 
 STEP = 0.15
 TRIED = [(contrast, power) for contrast in (-1, 0, 1) for power in (-1, 0, 1)]  # in steps

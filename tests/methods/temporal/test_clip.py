@@ -1,6 +1,6 @@
 import numpy as np
 
-from polarcore.model.temporal.clip import HALO, frame_windows
+from polarcore.methods.temporal.clip import HALO, frame_windows
 
 
 def test_both_blocks_weigh_the_same_frames_where_they_meet():

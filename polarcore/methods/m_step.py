@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from polarcore.model.skin import SkinPrior
+from polarcore.methods.skin import SkinPrior
 
 
 def m_step(transmission: np.ndarray, variance: np.ndarray | float, *, t_b: np.ndarray, skin: SkinPrior) -> np.ndarray:

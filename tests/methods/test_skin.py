@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from polarcore.model.skin import fit_skin_prior
+from polarcore.methods.skin import fit_skin_prior
 
 
 def patch(colour, count, seed=0):

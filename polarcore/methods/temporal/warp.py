@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
-from polarcore.model.temporal.matching import Evidence, smooth_basis, solve_fields
+from polarcore.methods.temporal.matching import Evidence, smooth_basis, solve_fields
 
 # Each pair is the size of a bend and the distance over which it varies, in cells.
 LENS_BENDS = ((1.0, 14.0), (0.25, 4.0), (0.06, 1.5))

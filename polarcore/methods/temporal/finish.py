@@ -3,12 +3,12 @@
 import cv2
 import numpy as np
 
+from polarcore.methods.layers import Layers
+from polarcore.methods.m_step import m_step
+from polarcore.methods.skin import SkinPrior
+from polarcore.methods.temporal.fusion import Fused
+from polarcore.methods.temporal.separate import Separation
 from polarcore.model.colour import LUMA
-from polarcore.model.layers import Layers
-from polarcore.model.m_step import m_step
-from polarcore.model.skin import SkinPrior
-from polarcore.model.temporal.fusion import Fused
-from polarcore.model.temporal.separate import Separation
 
 CEILING, CEILING_GAP = 1.03, 0.02  # the composite bounds the eye from above, give or take noise
 SURE = 0.1  # error, against the skin's brightness, at which confidence is one half

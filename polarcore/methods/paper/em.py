@@ -5,20 +5,20 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from polarcore.model.colour import LUMA
-from polarcore.model.layers import Layers
-from polarcore.model.m_step import m_step
-from polarcore.model.paper.images import interior
-from polarcore.model.paper.scale import estimate_scale, outlier_weight, residue_weight
-from polarcore.model.paper.separate import (
+from polarcore.methods.layers import Layers
+from polarcore.methods.m_step import m_step
+from polarcore.methods.paper.images import interior
+from polarcore.methods.paper.scale import estimate_scale, outlier_weight, residue_weight
+from polarcore.methods.paper.separate import (
     noise_variance,
     observed_reflection,
     transmission_layer,
     unobserved_reflection,
 )
-from polarcore.model.paper.settings import PaperSettings
-from polarcore.model.paper.warp import disparity_labels, estimate_disparity, ncc_filter, warp
-from polarcore.model.skin import SkinPrior
+from polarcore.methods.paper.settings import PaperSettings
+from polarcore.methods.paper.warp import disparity_labels, estimate_disparity, ncc_filter, warp
+from polarcore.methods.skin import SkinPrior
+from polarcore.model.colour import LUMA
 
 WHITE = 255.0  # the level of scene white that the weights assume
 CLIPPED = 0.97  # recorded light above which a pixel says only "at least this much"

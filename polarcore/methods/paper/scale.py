@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from polarcore.model.paper.images import cell_sums, correlation, from_cells, gradient, grey, importance, neighbours
-from polarcore.model.paper.settings import PaperSettings
-from polarcore.model.paper.solvers import minimise_quadratic
+from polarcore.methods.paper.images import cell_sums, correlation, from_cells, gradient, grey, importance, neighbours
+from polarcore.methods.paper.settings import PaperSettings
+from polarcore.methods.paper.solvers import minimise_quadratic
 
 CELL = 8  # pixels between the nodes that the scale is solved on
 PULL_TO_ONE = 20.0  # for each node; decides the scale where the reflection has no edges

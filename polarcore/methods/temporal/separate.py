@@ -8,14 +8,14 @@ import cv2
 import numba
 import numpy as np
 
+from polarcore.methods.temporal.clip import LensClip, LensModel
+from polarcore.methods.temporal.fusion import Observation, fill_holes
+from polarcore.methods.temporal.matching import sampling_map
+from polarcore.methods.temporal.mirror import BLACK, Mirror
+from polarcore.methods.temporal.scale import scale_terms
+from polarcore.methods.temporal.tint import opponent_colours
 from polarcore.model.colour import LUMA
 from polarcore.model.stacks import REPEATABLE_FASTMATH, halved, read_at, resized
-from polarcore.model.temporal.clip import LensClip, LensModel
-from polarcore.model.temporal.fusion import Observation, fill_holes
-from polarcore.model.temporal.matching import sampling_map
-from polarcore.model.temporal.mirror import BLACK, Mirror
-from polarcore.model.temporal.scale import scale_terms
-from polarcore.model.temporal.tint import opponent_colours
 
 STRAY = 0.3  # how fast trust is lost with each pixel that the reflection is carried beyond the other view's glass
 REPEATED = 80.0  # times the noise where the glass's edge is repeated over the rim, since that does not move as a face

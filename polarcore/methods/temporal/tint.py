@@ -7,8 +7,8 @@ behind a lens has the hue of the skin around it. Colour here is red and blue bey
 
 import numpy as np
 
+from polarcore.methods.temporal.scale import TERMS, scale_terms
 from polarcore.model.colour import LUMA
-from polarcore.model.temporal.scale import TERMS, scale_terms
 
 SPREAD = np.array([0.15, 0.1, 0.1, 0.035, 0.035, 0.035, 0.012, 0.012, 0.012, 0.012])  # of each term's weight
 GREY_DOUBT = 0.03  # of that, for what the grey scale may still be out by

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from polarcore.methods.temporal.tint import fit_tint
 from polarcore.model.colour import LUMA
-from polarcore.model.temporal.tint import fit_tint
 
 SKIN = np.array([0.3, 0.18, 0.12])
 

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from polarcore.model.temporal.clip import frame_windows
-from polarcore.model.temporal.doubt import agreement
+from polarcore.methods.temporal.clip import frame_windows
+from polarcore.methods.temporal.doubt import agreement
 
 SHAPE = (24, 39, 54)
 BUMP = np.exp(-np.square(np.indices(SHAPE[1:]) - np.reshape((20, 27), (2, 1, 1))).sum(0) / 120)

@@ -7,15 +7,15 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.ndimage import gaussian_filter
 
-from polarcore.model.layers import Layers
-from polarcore.model.skin import SkinPrior
-from polarcore.model.temporal import scale, separate, warp
-from polarcore.model.temporal.clip import LensClip, LensModel, frame_windows
-from polarcore.model.temporal.finish import frame_layers
-from polarcore.model.temporal.fusion import fuse
-from polarcore.model.temporal.matching import COARSE, FINE
-from polarcore.model.temporal.mirror import Mirror
-from polarcore.model.temporal.settings import TemporalSettings
+from polarcore.methods.layers import Layers
+from polarcore.methods.skin import SkinPrior
+from polarcore.methods.temporal import scale, separate, warp
+from polarcore.methods.temporal.clip import LensClip, LensModel, frame_windows
+from polarcore.methods.temporal.finish import frame_layers
+from polarcore.methods.temporal.fusion import fuse
+from polarcore.methods.temporal.matching import COARSE, FINE
+from polarcore.methods.temporal.mirror import Mirror
+from polarcore.methods.temporal.settings import TemporalSettings
 
 USUAL_NOISE = 2e-4  # variance for each unit of light that an 8-bit codec leaves even in clean footage
 MOST_LEAK = 0.02  # filters leak 1 to 3%, and under glare the footage cannot say how much

@@ -3,8 +3,8 @@ import itertools
 import numpy as np
 import pytest
 
-from polarcore.model.paper.images import neighbours
-from polarcore.model.paper.solvers import minimise_potts, minimise_quadratic
+from polarcore.methods.paper.images import neighbours
+from polarcore.methods.paper.solvers import minimise_potts, minimise_quadratic
 
 
 @pytest.mark.parametrize("seed", range(10))

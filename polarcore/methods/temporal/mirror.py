@@ -4,12 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 
-from polarcore.model.colour import LUMA
-from polarcore.model.stacks import blurred, resized
-from polarcore.model.temporal import doubt, scale, tint, warp
-from polarcore.model.temporal.clip import LensClip, frame_windows
-from polarcore.model.temporal.fusion import Observation, fill_holes, fuse
-from polarcore.model.temporal.matching import (
+from polarcore.methods.temporal import doubt, scale, tint, warp
+from polarcore.methods.temporal.clip import LensClip, frame_windows
+from polarcore.methods.temporal.fusion import Observation, fill_holes, fuse
+from polarcore.methods.temporal.matching import (
     COARSE,
     FINE,
     Evidence,
@@ -19,7 +17,9 @@ from polarcore.model.temporal.matching import (
     match_cells,
     smooth_basis,
 )
-from polarcore.model.temporal.settings import TemporalSettings
+from polarcore.methods.temporal.settings import TemporalSettings
+from polarcore.model.colour import LUMA
+from polarcore.model.stacks import blurred, resized
 
 DEFAULTS = TemporalSettings()
 BLACK = 0.04  # light, in units of the skin's, whose noise even a black pixel has

@@ -1,7 +1,7 @@
 import numpy as np
 
-from polarcore.model.m_step import m_step
-from polarcore.model.skin import SkinPrior
+from polarcore.methods.m_step import m_step
+from polarcore.methods.skin import SkinPrior
 
 T_B = np.array([[0.63, 0.02, 0.01], [0.03, 0.67, 0.02], [0.01, 0.0, 0.59]])
 SKIN = SkinPrior(np.array([0.3, 0.2, 0.1]), np.array([[9, 5, 3], [5, 4, 2], [3, 2, 2]]) * 1e-3)

@@ -4,12 +4,12 @@ import cv2
 import numpy as np
 import pytest
 
-from polarcore.model.paper.em import recover_eye
-from polarcore.model.paper.scale import estimate_scale
-from polarcore.model.paper.separate import unobserved_reflection
-from polarcore.model.paper.settings import PaperSettings
-from polarcore.model.paper.warp import disparity_labels, estimate_disparity, ncc_filter, warp
-from polarcore.model.skin import fit_skin_prior
+from polarcore.methods.paper.em import recover_eye
+from polarcore.methods.paper.scale import estimate_scale
+from polarcore.methods.paper.separate import unobserved_reflection
+from polarcore.methods.paper.settings import PaperSettings
+from polarcore.methods.paper.warp import disparity_labels, estimate_disparity, ncc_filter, warp
+from polarcore.methods.skin import fit_skin_prior
 
 SETTINGS = PaperSettings()
 T_B = np.array([[0.63, 0.0, 0.01], [0.02, 0.67, 0.02], [0.01, 0.0, 0.59]])

@@ -13,8 +13,8 @@ from itertools import accumulate
 
 import numpy as np
 
+from polarcore.methods.temporal.smoother import smooth
 from polarcore.model.stacks import blurred, doubled, halved, in_pieces, resized
-from polarcore.model.temporal.smoother import smooth
 
 
 @dataclass(frozen=True)

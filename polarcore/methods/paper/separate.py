@@ -5,9 +5,9 @@ Sigma_c, Sigma_cr and Sigma_cb are taken as equal at each pixel, so two Gaussian
 
 import numpy as np
 
-from polarcore.model.paper.images import gradient, grey, interior, neighbours
-from polarcore.model.paper.settings import PaperSettings
-from polarcore.model.paper.solvers import minimise_quadratic
+from polarcore.methods.paper.images import gradient, grey, interior, neighbours
+from polarcore.methods.paper.settings import PaperSettings
+from polarcore.methods.paper.solvers import minimise_quadratic
 
 EDGE_NOISE = 0.3  # pixels by which the warp may be off
 GUESS_NOISE = 0.2  # error of the unobserved reflection, as a share of itself

@@ -6,7 +6,7 @@ import cv2
 import numba
 import numpy as np
 
-from polarcore.model.paper.images import (
+from polarcore.methods.paper.images import (
     cell_sums,
     correlation,
     from_cells,
@@ -16,8 +16,8 @@ from polarcore.model.paper.images import (
     interior,
     neighbours,
 )
-from polarcore.model.paper.settings import PaperSettings
-from polarcore.model.paper.solvers import minimise_potts
+from polarcore.methods.paper.settings import PaperSettings
+from polarcore.methods.paper.solvers import minimise_potts
 from polarcore.model.stacks import REPEATABLE_FASTMATH
 
 CELL = 4  # pixels along the side of a node of the graph
