@@ -9,6 +9,7 @@ from polarcore.session.batch import AMONG_FOOTAGE, identity
 from polarcore.session.schema import check_name
 from polarcore.stages.blocks import make_key
 from polarcore.stages.job import Job
+from polarcore.stages.kept import kept_views
 from polarcore.store.layout import WORK_FOLDER
 from polarcore.store.lock import is_locked
 from polarcore.store.status import STATUS_NAME, Status, read_status, write_status
@@ -27,6 +28,12 @@ def check_folder(job: Job) -> None:
         raise InputError(
             job.session.file,
             f"the name {job.session.name!r} is taken: {job.folder} holds the results of {stored['session']['file']}. "
+            "Give this session another `name:` in its session.yaml, or use another --out",
+        )
+    if kept_views(job.store) and stored["footage"] != [view.fingerprint for view in job.views]:
+        raise InputError(
+            job.session.file,
+            f"{job.folder} keeps the frames of other footage, which may be their only copy. "
             "Give this session another `name:` in its session.yaml, or use another --out",
         )
 

@@ -20,6 +20,7 @@ from polarcore.media.pixels import luma
 from polarcore.media.view import View
 from polarcore.stages.blocks import Block, make_key, spans
 from polarcore.stages.job import Job
+from polarcore.stages.kept import StoredFrames
 from polarcore.store import layout
 from polarcore.store.store import Store
 
@@ -94,7 +95,7 @@ def _view_blocks(job: Job, plan: Plan, index: int) -> Iterator[Block]:
     width, height = whole if job.keep_frames else map(min, plan["window"], whole)
     _create(job.store, index, view, width, height)
     first, last = 0, len(view.timestamps)
-    if index == 0 or session.offset is not None:
+    if not job.keep_frames and (index == 0 or session.offset is not None):
         first, last = frame_range(view, session, index, PAIRING_MARGIN)
     for start, stop in block_spans(view):
         seeds = [seed for seed in plan["seeds"] if seed["view"] == index and start <= seed["frame"] < stop]
@@ -153,7 +154,8 @@ def ingest_block(store: Store, index: int, view: View, start: int, stop: int, ta
                     stored[frame - start - first] = plane
             if follower.found:
                 span = np.maximum(span, np.ptp(rim.outlines(poses[-1]).reshape(-1, 2), axis=0))
-        store.write(group, start + first, **dict(zip(PLANES, planes, strict=True)))
+        if not isinstance(view.source, StoredFrames):  # Those are the only copy.
+            store.write(group, start + first, **dict(zip(PLANES, planes, strict=True)))
     store.write(group, start, **rows)
     return {"span": span.tolist()}
 

@@ -11,10 +11,11 @@ from runs import assert_same_results
 
 from polarcore.errors import InputError
 from polarcore.session.batch import Entry
+from polarcore.stages import ingest
 from polarcore.stages.batch import Batch
 from polarcore.stages.job import run_inline, stage_of
 from polarcore.stages.options import Options
-from polarcore.stages.pipeline import run_stage
+from polarcore.stages.pipeline import open_job, run_stage, run_stages
 from polarcore.stages.progress import Progress
 from polarcore.store.lock import locked
 from polarcore.store.status import read_status
@@ -191,6 +192,27 @@ def test_kept_frames_stand_in_for_a_deleted_source(tmp_path):
     result = process(session, tmp_path / "out", label="b")
     assert result.outcomes[0].error is None and "ingest" not in result.stages
     assert (tmp_path / "out/a/b/left.mp4").read_bytes() == (tmp_path / "out/a/reversal/left.mp4").read_bytes()
+
+
+def test_a_narrower_range_leaves_kept_frames_as_they_are(tmp_path, monkeypatch):
+    monkeypatch.setattr(ingest, "PAIRING_MARGIN", 0)
+    monkeypatch.setattr(ingest, "block_spans", lambda view: [(0, 64), (64, 72)])
+    session = rigs.session_copy(tmp_path / "a", frames=72)
+    run_stages(job := open_job(session, tmp_path / "out", keep_frames=True), ["survey", "ingest", "track", "pair"])
+    before = contents(job.store.path / "left/plane_0")
+    for view in ("left", "right"):
+        (session / f"{view}.mp4").unlink()
+    append(session, "end: 0.2")
+    assert process(session, tmp_path / "out").outcomes[0].error is None
+    assert contents(job.store.path / "left/plane_0") == before
+    assert job.store.read("left", "decoded").all()
+
+
+def test_another_take_does_not_replace_kept_frames(tmp_path):
+    process(named_copy(tmp_path / "session"), tmp_path / "out", keep_frames=True)
+    before = contents(tmp_path / "out/a/session.zarr")
+    assert "only copy" in process(named_copy(tmp_path / "session", seed=5), tmp_path / "out").outcomes[0].error
+    assert contents(tmp_path / "out/a/session.zarr") == before
 
 
 def test_unfinished_results_do_not_open(out):
