@@ -15,6 +15,13 @@ from polarcore.simulate.scene import Scene
 from polarcore.simulate.truth import describe_truth
 
 SMALL = {"width": 480, "height": 270, "frames": 24}  # lenses 64 px wide
+# An even, matt rim with markers, and ideal lenses, lamps and cameras, so that a test meets one difficulty at a time.
+PLAIN = {
+    "rim": "plain", "rim_shape": "rounded", "rim_gloss": 0, "markers": True, "shade": 0, "back_reflection": 0,
+    "tint_mismatch": 0, "smudges": 0, "leak": 0.02, "purple": 0, "lamp_flicker": 0, "colour_mismatch": 0,
+    "noise_filter": 0, "rolling_shutter": 0,
+}  # fmt: skip
+REAL = {name: Scene.model_fields[name].default for name in PLAIN}  # as in `clip(**REAL)`: the simulator's defaults
 
 
 class Clip(NamedTuple):
@@ -25,7 +32,7 @@ class Clip(NamedTuple):
 
 
 def scene(**options) -> Scene:
-    return Scene(**SMALL | options)
+    return Scene(**SMALL | PLAIN | options)
 
 
 def clip(**options) -> Clip:

@@ -15,6 +15,10 @@ def simulate(
     seed: Annotated[int | None, typer.Option(help="Varies the face, room, glasses and motion.")] = None,
     frames: Annotated[int | None, typer.Option(help="Frames in each view.", show_default="60")] = None,
     scene: Annotated[Path | None, typer.Option(help="Start from this scene file, such as a truth/scene.json.")] = None,
+    random: Annotated[
+        int | None,
+        typer.Option(metavar="N", min=0, help="Start from random scene N: other glasses, light and cameras."),
+    ] = None,
     overrides: Annotated[
         list[str] | None,
         typer.Option(
@@ -26,7 +30,7 @@ def simulate(
     from polarcore.simulate.record import write_session
     from polarcore.simulate.request import requested_scene
 
-    chosen = requested_scene(scene, overrides or [], face=face, room=room, seed=seed, frames=frames)
+    chosen = requested_scene(scene, overrides or [], random=random, face=face, room=room, seed=seed, frames=frames)
     with progress_bar("Simulating") as progress:
         write_session(chosen, out.expanduser(), progress)
     typer.echo(f"Simulated session: {out}")

@@ -13,8 +13,8 @@ from polarcore.session.schema import SIDES
 from polarcore.simulate.scene import Scene
 from polarcore.simulate.score import read_truth
 
-# No markers and no outlines: the lenses are found as they would be in footage straight off the cameras.
-SCENE = Scene(seed=1, frames=90, lens_pixels=120, skin=0.25, markers=False, outlines=False)
+# Cinema glasses, and no outlines: the lenses are found as they would be in footage straight off the cameras.
+SCENE = Scene(seed=1, frames=90, lens_pixels=120, skin=0.25, outlines=False)
 PANEL = (600, 420)
 REACH = 1.6  # a panel's width, in widths of the glasses
 GAP, CAPTION = 8, 34

@@ -63,6 +63,7 @@ class Camera:
     pose: Pose
     focal: float
     frame: Box
+    skew: tuple[float, float] = (0, 0)  # under a rolling shutter, how far the subject moves from one row to the next
 
     @property
     def centre(self) -> np.ndarray:
@@ -70,15 +71,15 @@ class Camera:
 
     def project(self, points: np.ndarray) -> np.ndarray:
         seen = (points - self.pose.position) @ self.pose.rotation
-        return self.focal * seen[..., :2] / seen[..., 2:] + self.centre
+        pixels = self.focal * seen[..., :2] / seen[..., 2:]
+        return pixels + pixels[..., 1:] * self.skew / (1 - self.skew[1]) + self.centre
 
     def rays(self, x: np.ndarray, y: np.ndarray, pose: Pose) -> tuple[np.ndarray, np.ndarray]:
         """The origin and the directions (xyz first) of these pixels' rays, in an object's coordinates."""
         turn = (pose.rotation.T @ self.pose.rotation).astype(np.float32)[:, :, None, None]
         centre_x, centre_y = self.centre.tolist()
-        directions = (
-            turn[:, 0] * ((x - centre_x) / self.focal) + turn[:, 1] * ((y - centre_y) / self.focal) + turn[:, 2]
-        )
+        x, y = x - centre_x - self.skew[0] * (y - centre_y), (y - centre_y) * (1 - self.skew[1])
+        directions = turn[:, 0] * (x / self.focal) + turn[:, 1] * (y / self.focal) + turn[:, 2]
         return ((self.pose.position - pose.position) @ pose.rotation).astype(np.float32), directions
 
 

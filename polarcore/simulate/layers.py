@@ -25,8 +25,8 @@ class Card(NamedTuple):
         return self.sheet.texels(*intersect(*camera.rays(x, y, self.pose), self.relief))
 
 
-def lay_card(light: np.ndarray, camera: Camera, card: Card, window: Box | None = None) -> Box:
-    """Paint the card into `light`, which holds the window or else the whole frame. Returns the pixels touched."""
+def lay_card(light: np.ndarray, camera: Camera, card: Card, window: Box | None = None) -> None:
+    """Paint the card into `light`, which holds the window or else the whole frame."""
     window = window or camera.frame
     corners = camera.project(card.pose.to_room(card.sheet.corners(DEEPEST if card.relief else 0)))
     box = Box.around(corners, 2, window)._replace(bottom=window.bottom)
@@ -35,7 +35,6 @@ def lay_card(light: np.ndarray, camera: Camera, card: Card, window: Box | None =
         picture = grid.sample(card.picture, *card.texels(camera, grid.x, grid.y))
         travel = camera.project(card.closing_pose.position) - camera.project(card.pose.position)
         lay_over(light, box.left - window.left, box.top - window.top, _smeared(picture, travel))
-    return box
 
 
 def _smeared(picture: np.ndarray, travel: np.ndarray) -> np.ndarray:

@@ -9,11 +9,15 @@ from ruamel.yaml.error import YAMLError
 from polarcore.errors import InputError, PolarcoreError
 from polarcore.session.typed import plain_key, read_model, validate
 from polarcore.simulate.scene import Scene
+from polarcore.simulate.variety import random_scene
 
 
-def requested_scene(file: Path | None, overrides: Iterable[str], **options: Path | int | None) -> Scene:
-    """The file's scene, changed by the options that are given and then by `KEY=VALUE` texts."""
-    values = read_model(file, Scene).model_dump(exclude_unset=True) if file else {}
+def requested_scene(
+    file: Path | None, overrides: Iterable[str], *, random: int | None = None, **options: Path | int | None
+) -> Scene:
+    """A random scene or the default one, changed by the file, the options that are given and `KEY=VALUE` texts."""
+    values = {} if random is None else random_scene(random).model_dump(exclude_unset=True)
+    values |= read_model(file, Scene).model_dump(exclude_unset=True) if file else {}
     values |= {key: str(value) for key, value in options.items() if value is not None}
     values |= dict(map(_setting, overrides))
     try:

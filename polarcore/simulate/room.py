@@ -1,5 +1,6 @@
 """What the lenses mirror (a room and a screen below the cameras) and the wall behind the sitter."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import cv2
@@ -17,6 +18,8 @@ MEAN_GLARE = 0.075  # the room's mean reflection at glare = 1, where a white wal
 SCREEN = Sheet(-270, 30, 270, 340, 0.4)
 FRONT = np.radians(35)  # how far to each side a curved lens looks
 WIDEST = 1536
+ROUGHNESS = np.radians(2.5)  # by how much a glossy rim blurs what it mirrors
+SHOT = 0.9  # seconds between a film's cuts
 
 
 class Room:
@@ -28,6 +31,8 @@ class Room:
         else:
             self._view, self._span, self._wall = _from_picture(scene.room, random)
         self._view *= MEAN_GLARE * scene.glare / self._brightness_ahead()
+        self._rough_view = cv2.GaussianBlur(self._view, (0, 0), ROUGHNESS / self._span * self._view.shape[1])
+        self._film = scene.film
         self._screen = None
         if scene.screen:
             self._screen = draw_screen(SCREEN, random)
@@ -44,18 +49,48 @@ class Room:
         ]
         return max(float(np.minimum(ahead, np.quantile(ahead, 0.99)).mean()), 1e-4)
 
-    def seen_along(self, grid: RayGrid, points: np.ndarray, directions: np.ndarray) -> np.ndarray:
+    def seen_along(self, grid: RayGrid, points: np.ndarray, directions: np.ndarray, seconds: float) -> np.ndarray:
         """The light that reaches these points from these unit directions (xyz first), at every pixel of the grid."""
+        return self._look(grid.sample, self._view, points, directions, seconds)
+
+    def seen_roughly(self, point: np.ndarray, directions: np.ndarray, seconds: float) -> np.ndarray:
+        """Likewise from one point and blurred, for each of the directions."""
+
+        def sample(texture: np.ndarray, x: np.ndarray, y: np.ndarray, border: int) -> np.ndarray:
+            return cv2.remap(texture, x.astype(np.float32), y.astype(np.float32), cv2.INTER_LINEAR, borderMode=border)
+
+        return cv2.GaussianBlur(self._look(sample, self._rough_view, point, directions, seconds), (0, 0), 1)
+
+    def _showing(self, screen: np.ndarray, seconds: float) -> np.ndarray:
+        """A film pans, and cuts to other colours."""
+        if not self._film:
+            return screen
+        shot, picture = int(seconds // SHOT), screen.copy()
+        inner = picture[8:-8, 8:-8, :3]
+        pan = np.array([[1, 0, 30 * seconds + 70 * shot], [0, 1, 23 * shot]])
+        moved = cv2.warpAffine(inner.copy(), pan, inner.shape[1::-1], borderMode=cv2.BORDER_WRAP)
+        inner[:] = np.roll(moved, shot, -1) * (1, 0.5, 0.8)[shot % 3]
+        return picture
+
+    def _look(
+        self,
+        sample: Callable[..., np.ndarray],
+        view: np.ndarray,
+        points: np.ndarray,
+        directions: np.ndarray,
+        seconds: float,
+    ) -> np.ndarray:
         x, y, z = points + RADIUS * directions
         z -= DISTANCE
         height, width = self._view.shape[:2]
         scale = float(width / self._span)
         column, row = np.arctan2(x, -z) * scale + width / 2, np.arctan2(y, np.hypot(x, z)) * scale + height / 2
-        light = grid.sample(self._view, column, row, cv2.BORDER_REFLECT)
+        light = sample(view, column, row, cv2.BORDER_REFLECT)
         if self._screen is None:
             return light
         reach = points[2] / np.maximum(-directions[2], 0.02)
-        screen = grid.sample(self._screen, *SCREEN.texels(*(points[:2] + reach * directions[:2])), cv2.BORDER_CONSTANT)
+        texels = SCREEN.texels(*(points[:2] + reach * directions[:2]))
+        screen = sample(self._showing(self._screen, seconds), *texels, cv2.BORDER_CONSTANT)
         behind = cv2.cvtColor(1 - screen[..., 3], cv2.COLOR_GRAY2RGB)
         return light * behind + cv2.cvtColor(screen, cv2.COLOR_RGBA2RGB)
 

@@ -42,24 +42,38 @@ class Scene(Typed):
 
     room: RelativePath | None = None
     screen: bool = True
+    film: bool = False
+    lamp_flicker: float = Field(default=0.015, ge=0, le=0.5)
     glare: float = Field(default=1, ge=0, le=20)
 
     glasses: bool = True
     lens: Literal["curved", "flat", "rippled"] = "curved"
-    rim_shape: Literal["rounded", "round", "square", "aviator"] = "rounded"
+    rim: Literal["moulded", "half", "wire", "plain"] = "moulded"
+    rim_shape: Literal["tapered", "cat-eye", "rounded", "round", "square", "aviator"] = "tapered"
+    rim_pattern: Literal["solid", "tortoise", "striped"] = "solid"
+    rim_gloss: float = Field(default=0.9, ge=0, le=3)
     rim_colour: tuple[Share, Share, Share] = (0.11, 0.11, 0.12)
     rim_width: float = Field(default=3.5, ge=0.5, le=7)
-    markers: bool = True
+    markers: bool = False
+    shade: Share = 0.75
+    back_reflection: Share = 0.6
+    tint_mismatch: float = Field(default=0.02, ge=0, le=0.3)
+    smudges: float = Field(default=0.3, ge=0, le=5)
 
     filters: bool = True
     swapped_filters: bool = False
     filter_cancelled: bool = False
-    leak: float = Field(default=0.02, ge=0, le=0.2)
+    leak: float = Field(default=0.035, ge=0, le=0.2)
+    purple: Share = 1
     exposure: float = Field(default=1, gt=0, le=8)
     gain_mismatch: float = Field(default=0.03, ge=-0.5, le=0.5)
+    colour_mismatch: float = Field(default=0.01, ge=-0.3, le=0.3)
     exposure_wander: float = Field(default=0, ge=0, le=0.5)
     noise: float = Field(default=1, ge=0, le=10)
+    noise_filter: Share = 0.4
+    softness: float = Field(default=0, ge=0, le=5)
     shutter: Share = 0.5
+    rolling_shutter: Share = 0.6
     contrast: Share = 0
     sharpening: float = Field(default=0, ge=0, le=2)
 

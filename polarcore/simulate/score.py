@@ -17,6 +17,8 @@ from polarcore.simulate.sensor import LIGHT_OF_BYTE, light_to_srgb
 
 MARGIN = 16
 INSET, OUTSET = 3, 4  # the seam's reach to each side of a lens's edge, in pixels
+LOST_BELOW = 20  # dB
+DETAIL_INSET = 6
 WHOLE_FRAME_EVERY = 20
 Tally = dict[str, list[float]]
 
@@ -36,6 +38,9 @@ def score(session: Path, result: Path) -> dict[str, float]:
         "worst": _decibels(max(tally["eye"])),
         "ssim": round(float(np.mean(tally["ssim"])), 4),
         "flicker": round(float(np.sqrt(np.mean(tally["flicker"] or [0]))), 3),
+        "lost": round(float(np.mean([_decibels(error) < LOST_BELOW for error in tally["eye"] + tally["blocked"]])), 3),
+        "detail": round(sum(tally["detail kept"]) / max(sum(tally["detail"]), 1e-9), 3),
+        "colour": round(float(np.sqrt(np.mean(tally["colour"]))), 2),
     }
 
 
@@ -103,6 +108,22 @@ def _tally_regions(tally: Tally, image: np.ndarray, wanted: np.ndarray, outlines
     tally["around"].append(squared[~(hulls[0] | hulls[1])].mean())
     near = Box.around(outlines[clear], 4, Box(0, 0, *squared.shape[::-1]))
     tally["ssim"].append(_similarity(near.of(image), near.of(wanted))[near.of(cores[clear])].mean())
+    tally["colour"].append(np.square(_chroma(image) - _chroma(wanted)).sum(-1)[cores[clear]].mean())
+    middle = _core_and_hull(outlines[clear], squared.shape, DETAIL_INSET)[0]
+    found, due = _fine_contrast(image)[middle], _fine_contrast(wanted)[middle]
+    tally["detail kept"].append(float(found @ due))
+    tally["detail"].append(float(due @ due))
+
+
+def _chroma(image: np.ndarray) -> np.ndarray:
+    """CIE a* and b*, with the grain blurred off."""
+    return cv2.cvtColor(cv2.GaussianBlur(image / 255, (0, 0), 1.5), cv2.COLOR_RGB2Lab)[..., 1:]
+
+
+def _fine_contrast(image: np.ndarray) -> np.ndarray:
+    """The band of lashes, lids and the iris's edge: about 1 to 3 pixels."""
+    sharp, soft = (cv2.GaussianBlur(image.mean(-1), (0, 0), sigma) for sigma in (0.7, 1.5))
+    return sharp - soft
 
 
 class _Steadiness:
@@ -123,10 +144,10 @@ class _Steadiness:
         return [] if before is None else [float(np.square(now - before).mean())]
 
 
-def _core_and_hull(outline: np.ndarray, shape: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
+def _core_and_hull(outline: np.ndarray, shape: tuple[int, ...], inset: int = INSET) -> tuple[np.ndarray, np.ndarray]:
     lens = cv2.fillPoly(np.zeros(shape, np.uint8), [np.rint(16 * outline).astype(np.int32)], 1, shift=4)
-    inset, outset = (cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * r + 1, 2 * r + 1)) for r in (INSET, OUTSET))
-    return cv2.erode(lens, inset) > 0, cv2.dilate(lens, outset) > 0
+    inward, outward = (cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * r + 1, 2 * r + 1)) for r in (inset, OUTSET))
+    return cv2.erode(lens, inward) > 0, cv2.dilate(lens, outward) > 0
 
 
 def _error_elsewhere(

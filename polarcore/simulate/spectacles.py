@@ -1,23 +1,22 @@
-"""The glasses: their rim, the shape of their glass, and what each camera's rays find there."""
+"""The glasses in space: the curve of their glass, and what each camera's rays find there."""
 
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from polarcore.simulate.geometry import Box, Camera, Pose, RayGrid, Sheet, intersect
+from polarcore.simulate.geometry import Camera, Pose, RayGrid, Sheet, intersect
 from polarcore.simulate.paint import Canvas, oval
+from polarcore.simulate.rims import LENS_X, draw_rim, lens_edge
 from polarcore.simulate.room import Room
 from polarcore.simulate.scene import Scene
 from polarcore.simulate.sensor import srgb_to_light
 
-LENS_WIDTH = 52.0
-LENS_X = 33.5
 POINTS = 32
 INDEX = 1.5
-# Half the height, how square the superellipse is, and how far its outer half droops.
-SHAPES = {"rounded": (19, 2.9, 0), "round": (22, 2.1, 0), "square": (17.5, 4.5, 0), "aviator": (20, 2.5, 0.2)}
-MARKERS = (((0.15, 0.78, 0.25), -1), ((0.16, 0.33, 0.9), 1))  # green above and blue below
+METAL = 8.0  # how much more than glass a white metal mirrors, as far as it shows beside its matt colour
+RIM_SHADOW = 0.5  # the share of the light from above, which the rim can keep off the face
+TILTS = 64  # the rim's gloss is tabulated for this many tilts each way
 
 
 class Sample(NamedTuple):
@@ -25,7 +24,9 @@ class Sample(NamedTuple):
 
     rim: np.ndarray  # linear RGB, premultiplied
     cover: np.ndarray  # the shares of the pixel under one lens, the other, and the rim
-    reflection: np.ndarray
+    reflection: np.ndarray  # from the front of the glass
+    haze: np.ndarray  # what smudges scatter
+    lighting: np.ndarray  # the shares of the face's light that pass the rim, and that come through a lens
 
 
 class Spectacles:
@@ -41,17 +42,11 @@ class Spectacles:
         ripples = np.stack([waves * np.cos(headings), waves * np.sin(headings), random.uniform(0, 7, 5)], 1)
         self.ripples = ripples.tolist() if scene.lens == "rippled" else []
         self.sheet = Sheet(-76, -34, 76, 38, density)
-        self._rim, self._cover = self._draw()
-
-    def edge(self, lens: int, count: int = POINTS) -> np.ndarray:
-        """The edge of the glass, clockwise on screen from its right-hand side."""
-        half_height, squareness, droop = SHAPES[self.scene.rim_shape]
-        angles = np.linspace(0, 2 * np.pi, count, endpoint=False)
-        cos, sin = np.cos(angles), np.sin(angles)
-        reach = (np.abs(cos) ** squareness + np.abs(sin) ** squareness) ** (-1 / squareness)
-        x, y, outward = reach * cos, reach * sin, 2 * lens - 1
-        y = y * (1 + droop * outward * x * (y > 0) * y)
-        return np.stack([outward * LENS_X + LENS_WIDTH / 2 * x, 2 + half_height * y], 1)
+        self._rim = draw_rim(scene, self.sheet)
+        self._lighting = self._light_the_face(scene.random("lighting"))
+        self._smudges = self._smudge(scene.random("smudges"))
+        metal = METAL * srgb_to_light(np.array(scene.rim_colour)) if scene.rim == "wire" else np.ones(3, np.float32)
+        self._gloss = scene.rim_gloss * metal
 
     def depth(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
         outward = np.abs(x) - LENS_X
@@ -59,19 +54,26 @@ class Spectacles:
 
     def outlines(self) -> np.ndarray:
         """Both lenses' edges in the head's coordinates: (lens, point, xyz)."""
-        edges = np.stack([self.edge(0), self.edge(1)])
+        edges = np.stack([lens_edge(self.scene, lens, POINTS) for lens in (0, 1)])
         return np.dstack([edges, self.depth(edges[..., 0], edges[..., 1])])
 
-    def box(self, camera: Camera, pose: Pose) -> Box:
-        return Box.around(camera.project(pose.to_room(self.sheet.corners(-self.gap, 12 - self.gap))), 2, camera.frame)
+    def corners(self, camera: Camera, pose: Pose) -> np.ndarray:
+        return camera.project(pose.to_room(self.sheet.corners(-self.gap, 12 - self.gap)))
 
-    def trace(self, grid: RayGrid, camera: Camera, pose: Pose, room: Room, filter_sign: int) -> Sample:
+    def trace(self, grid: RayGrid, camera: Camera, pose: Pose, room: Room, filter_sign: int, seconds: float) -> Sample:
         origin, rays = camera.rays(grid.x, grid.y, pose)
         x, y = intersect(origin, rays, self.depth)
         columns, rows = map(grid.fill, self.sheet.texels(x, y))
-        rim, cover = (cv2.remap(texture, columns, rows, cv2.INTER_LINEAR) for texture in (self._rim, self._cover))
+        rim, cover, tilt, smudges = (
+            cv2.remap(texture, columns, rows, cv2.INTER_LINEAR) for texture in (*self._rim, self._smudges)
+        )
+        lighting = grid.sample(self._lighting, *self.sheet.texels(*intersect(origin, rays)))
 
         rays, normals = _unit(rays), self._normals(x, y)
+        if self.scene.rim_gloss:
+            tilts = (tilt + grid.fill(np.dstack(list(normals[:2]))) + 1) * ((TILTS - 1) / 2)
+            table = self._glints(origin, pose, room, seconds)
+            rim = cv2.add(rim, cv2.remap(table, tilts[..., 0], tilts[..., 1], cv2.INTER_LINEAR) * cover[..., 2:])
         cosine = -(rays * normals).sum(0)
         turn = pose.rotation.astype(np.float32)
         bounced = np.tensordot(turn, rays + 2 * cosine * normals, 1)
@@ -82,7 +84,20 @@ class Spectacles:
             1 + filter_sign * room.polarisation(bounced)
         )
         glass = cv2.cvtColor(cover[..., 0] + cover[..., 1], cv2.COLOR_GRAY2RGB)
-        return Sample(rim, cover, room.seen_along(grid, points, bounced) * grid.fill(share) * glass)
+        reflection = room.seen_along(grid, points, bounced, seconds) * grid.fill(share) * glass
+        return Sample(rim, cover, reflection, smudges[..., None] * glass, lighting)
+
+    def _glints(self, origin: np.ndarray, pose: Pose, room: Room, seconds: float) -> np.ndarray:
+        """What the rim mirrors (y, x, rgb) where its normal has each y and x from -1 to 1."""
+        y, x = np.mgrid[-1 : 1 : TILTS * 1j, -1 : 1 : TILTS * 1j]
+        normals, ray = (
+            _unit(np.stack([x, y, -np.sqrt(np.maximum(1 - x * x - y * y, 0))])),
+            -_unit(origin)[:, None, None],
+        )
+        cosine = -(ray * normals).sum(0)
+        bounced = np.tensordot(pose.rotation, ray + 2 * cosine * normals, 1)
+        fresnel = np.minimum(_reflectance(ray, normals, cosine, 0), 3)[..., None]
+        return (room.seen_roughly(pose.position[:, None, None], bounced, seconds) * fresnel * self._gloss).astype("f")
 
     def _normals(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
         slope_x = np.sign(x) * ((np.abs(x) - LENS_X) / self.radius + self.wrap)
@@ -92,32 +107,26 @@ class Spectacles:
             slope_x, slope_y = slope_x + along_x * slope, slope_y + along_y * slope
         return _unit(np.stack([slope_x, slope_y, -np.ones_like(x)]))
 
-    def _draw(self) -> tuple[np.ndarray, np.ndarray]:
-        width, colour = self.scene.rim_width, srgb_to_light(np.array(self.scene.rim_colour))
-        frame = Canvas(self.sheet)
-        edges = [self.edge(lens, 256) for lens in (0, 1)]
-        bars = [[(-10, -6), (0, -8), (10, -6)], [(-58, -7), (-70, -7)], [(58, -7), (70, -7)]]
-        frame.stroke(bars, min(width, 4), colour)
-        frame.stroke([np.vstack([edge, edge[:1]]) for edge in edges], 2 * width, colour)
-        for lens, edge in enumerate(edges if self.scene.markers else []):
-            for marker, down in MARKERS:
-                direction = np.array([2 * lens - 1, down]) / np.sqrt(2)
-                x, y = edge[(edge @ direction).argmax()] + direction * max(width, 2.9)
-                frame.fill(oval(x, y, 2.7, 2.7), srgb_to_light(np.array(marker)))
-        glass = np.dstack([_inside(self.sheet, edge) for edge in edges])
-        rim = frame.pixels * (1 - glass.sum(-1, keepdims=True))
-        return rim[..., :3].copy(), np.dstack([glass, rim[..., 3]])
+    def _light_the_face(self, random: np.random.Generator) -> np.ndarray:
+        """`Sample.lighting` in the plane of the pupils. Light also gets in around the lens, and most over its top."""
+        density, (x, y) = self.sheet.density, self.sheet.millimetres()
+        aside, down = random.uniform((-3, 2), (3, 6))
+        shift = np.array([[1, 0, aside * density], [0, 1, down * density]])
+        cast = cv2.warpAffine(self._rim.cover, shift, self.sheet.shape[::-1])
+        shadow = cv2.GaussianBlur(cast[..., 2], (0, 0), 2.5 * density)
+        depth = cv2.GaussianBlur(cast[..., 0] + cast[..., 1], (0, 0), 7 * density)
+        through = (0.8 + 0.2 * depth) * np.interp(y, (-20, 5), (random.uniform(0.65, 0.9), 1)) * (1 + aside * x / 2500)
+        return np.dstack([1 - RIM_SHADOW * self.scene.shade * shadow, self.scene.shade * through]).astype(np.float32)
 
-
-def _inside(sheet: Sheet, edge: np.ndarray) -> np.ndarray:
-    """The coverage of a convex shape, from each texel's distance to it. A rasteriser would fatten it slightly."""
-    x, y = sheet.millimetres()
-    centre = edge.mean(0)
-    spokes = edge - centre
-    angles, lengths = np.arctan2(spokes[:, 1], spokes[:, 0]), np.hypot(*spokes.T)
-    x, y = x - centre[0], y - centre[1]
-    depth = np.interp(np.arctan2(y, x), angles, lengths, period=2 * np.pi) - np.hypot(x, y)
-    return np.clip(0.5 + depth * sheet.density, 0, 1).astype(np.float32)
+    def _smudge(self, random: np.random.Generator) -> np.ndarray:
+        """The light that fingerprints and dust scatter towards both cameras."""
+        canvas = Canvas(self.sheet)
+        for x, y, across, down in random.uniform((-58, -14, 4, 4), (58, 18, 9, 9), (4, 4)):
+            canvas.fill(oval(x, y, across, down), (0.012,) * 3, blur=1.5)
+        canvas.grain(random, 0.8, 0.3)
+        for x, y in random.uniform((-58, -16), (58, 20), (14, 2)):
+            canvas.fill(oval(x, y, 0.25, 0.25), (0.08,) * 3)
+        return self.scene.smudges * canvas.pixels[..., 0].clip(0)
 
 
 def _unit(vectors: np.ndarray) -> np.ndarray:

@@ -20,6 +20,7 @@ def describe_truth(rig: Rig) -> dict[str, np.ndarray]:
         "partner": partners(rig.times),
         "visible": np.array([[_visible(rig, view, index) for view in (0, 1)] for index in range(rig.scene.frames)]),
         "openness": np.array([[script.openness(time) for time in times] for times in rig.times]),
+        "irises": rig.irises,
         "gaze": np.array([[script.gaze(time) for time in times] for times in rig.times]),
     }
 
@@ -36,7 +37,7 @@ def partners(times: np.ndarray) -> np.ndarray:
 
 def _visible(rig: Rig, view: int, index: int) -> np.ndarray:
     """Whether each lens is wholly in the frame, faces the cameras and is clear of the hand."""
-    time, outlines, camera = rig.times[index, view], rig.outlines[index, view], rig.cameras[view]
+    time, outlines, camera = rig.times[index, view], rig.outlines[index, view], rig.camera(view, rig.times[index, view])
     visible = ((outlines >= 0) & (outlines <= np.array(camera.frame.size) - 1)).all((1, 2))
     visible &= rig.scene.glasses and rig.head_pose(time).rotation[2, 2] > np.cos(WIDEST_TURN)
     if hand := rig.cast.hand(time):

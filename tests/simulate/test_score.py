@@ -43,6 +43,15 @@ def test_a_steady_stain_costs_decibels_but_does_not_flicker(tmp_path):
     assert figures["seam"] == pytest.approx(10 * np.log10(255**2 / (stained * (5**2 + 10**2) / 2)), abs=0.5)
     assert figures["around"] > 100 and figures["frame"] > 35
     assert figures["flicker"] < 0.05 and 0.98 < figures["ssim"] < 1
+    assert figures["lost"] == 0 and figures["detail"] == pytest.approx(1, abs=0.01) and figures["colour"] < 0.5
+
+
+def test_a_dark_lens_is_lost_and_a_tinted_one_has_the_wrong_colour(tmp_path):
+    def fault(view, frame, lens):
+        return np.array([10, 0, 0]) if view == lens else -60 * (frame < 3)
+
+    figures = score(rigs.session(**SHORT), result_with(tmp_path, fault, **SHORT))
+    assert figures["lost"] == 0.25 and 3 < figures["colour"] < 5
 
 
 def test_one_bad_frame_shows_as_worst_and_as_flicker(tmp_path):
