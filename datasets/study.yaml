@@ -32,6 +32,8 @@ instructions: |
 
   Imagine that you are in a video call with this person, and rank the versions by how natural the eyes look.
 
+question: In which version do the eyes look most natural?   # above every trial
+
 consent: >
   Replace this with the text that your ethics board approved. The page records rankings, their timing,
   the size at which the videos were shown and the result of the glasses check, under a participant number.

@@ -1,14 +1,18 @@
-"""Serving the product's local pages: on loopback unless told otherwise, and closed to other web sites."""
+"""Serving the product's local pages: on loopback unless told otherwise, and closed to other web sites and users."""
 
 import contextlib
 import errno
 import ipaddress
+import secrets
 import socket
 from collections.abc import Awaitable, Callable
 
 import uvicorn
 from fastapi import FastAPI, Request, Response
 from fastapi.responses import PlainTextResponse
+from fastapi.staticfiles import StaticFiles
+from starlette.routing import Mount, Router
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from polarcore.errors import PolarcoreError
 
@@ -38,8 +42,21 @@ def create_app(host: str = LOOPBACK) -> FastAPI:
     return app
 
 
-def serve(app: FastAPI, announce: Callable[[str], None], *, port: int, host: str = LOOPBACK) -> None:
-    """Serve until interrupted. `announce` gets "http://HOST:PORT" once it is open; port 0 takes any free one."""
+def mount_static(app: FastAPI, package: str) -> None:
+    """Serve a package's `static/` folder under /static, and behind it the files that all our pages share."""
+    app.mount("/static", StaticFiles(packages=[(package, "static"), ("polarcore.analysis", "static")]))
+
+
+def serve(
+    app: FastAPI, announce: Callable[[str], None], *, port: int, host: str = LOOPBACK, secret: bool = True
+) -> None:
+    """Serve until interrupted. `announce` gets "http://HOST:PORT/SECRET" once it is open; port 0 takes any free one.
+
+    The secret is new at every start, so pages must use relative addresses. Only an app whose own links are secrets
+    may do without it.
+    """
+    root = f"/{secrets.token_hex(16)}" if secret else ""
+    served = _below(root, app) if secret else app
     try:
         listener = socket.create_server((host, port))
     except (OSError, OverflowError) as error:
@@ -49,8 +66,10 @@ def serve(app: FastAPI, announce: Callable[[str], None], *, port: int, host: str
         raise PolarcoreError(f"cannot listen on {host}, port {port}: {error}") from None
     with listener, contextlib.suppress(KeyboardInterrupt):
         bound, port = listener.getsockname()
-        announce(f"http://{socket.gethostname() if bound == '0.0.0.0' else host}:{port}")
-        config = uvicorn.Config(app, log_level="warning", ws="none", server_header=False, timeout_graceful_shutdown=2)
+        announce(f"http://{socket.gethostname() if bound == '0.0.0.0' else host}:{port}{root}")
+        config = uvicorn.Config(
+            served, log_level="warning", ws="none", server_header=False, timeout_graceful_shutdown=2
+        )
         uvicorn.Server(config).run([listener])
 
 
@@ -60,6 +79,18 @@ def is_loopback(host: str) -> bool:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:
         return host == "localhost"
+
+
+def _below(root: str, app: ASGIApp) -> ASGIApp:
+    # In the path and not in a cookie, which browsers would also send to other users' ports on this machine.
+    mounted = Router([Mount(root, app)])
+    refusal = PlainTextResponse("Open the whole address that the command printed. It is new at every start.", 403)
+
+    async def gate(scope: Scope, receive: Receive, send: Send) -> None:
+        allowed = scope["type"] != "http" or secrets.compare_digest(scope["raw_path"][: len(root)], root.encode())
+        await (mounted if allowed else refusal)(scope, receive, send)
+
+    return gate
 
 
 def _refusal(request: Request, host: str) -> Response | None:

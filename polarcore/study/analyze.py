@@ -8,7 +8,7 @@ from polarcore.analysis.tables import write_csv
 from polarcore.files import write_text
 from polarcore.study import latex, wording
 from polarcore.study.folder import StudyFolder
-from polarcore.study.plot import save_plot
+from polarcore.study.plot import save_plots
 from polarcore.study.results import Results, load_results
 
 
@@ -19,10 +19,8 @@ def analyze_study(study: Path, *, finished_only: bool = False) -> Results:
     for name, table in results.tables().items():
         write_csv(out / f"{name}.csv", table.columns, table.itertuples(index=False))
     write_text(out / "tables.tex", latex.document(results))
-    save_plot(results.table, out / "ranks.svg", out / "ranks.pdf")
+    unprintable = save_plots(results.table, out / "ranks.svg", out / "ranks.pdf")
     plot = base64.b64encode((out / "ranks.svg").read_bytes()).decode()
-    name = folder.root.resolve().name
-    write_text(
-        out / "index.html", render_page(__package__, "results.html", name=name, results=results, plot=plot, say=wording)
-    )
+    context = {"name": folder.root.resolve().name, "results": results, "plot": plot, "unprintable": unprintable}
+    write_text(out / "index.html", render_page(__package__, "results.html", say=wording, **context))
     return results

@@ -64,7 +64,8 @@ class Records:
         self._run = connection.execute
 
     def texts(self) -> dict[str, str]:
-        return dict(self._run("SELECT name, text FROM texts"))
+        # A study that was made before the question could be chosen has always asked this one.
+        return {"question": "Which version do you like best?"} | dict(self._run("SELECT name, text FROM texts"))
 
     def participants(self) -> list[Participant]:
         return [Participant(*row) for row in self._run("SELECT * FROM participants ORDER BY rowid")]

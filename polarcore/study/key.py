@@ -11,7 +11,7 @@ from polarcore.study.database import Records, Trial
 from polarcore.study.folder import StudyFolder
 from polarcore.study.framing import Framing
 from polarcore.study.plan import ORDERS, Showing, participant_name, plan_trials
-from polarcore.study.spec import StudyFile
+from polarcore.study.spec import TEXTS, StudyFile
 
 _TITLES = {
     "dark": "Simulated dark",
@@ -60,7 +60,7 @@ class Key(BaseModel):
     @property
     def design(self) -> str:
         """Changes when any participant would be shown anything else."""
-        return self._digest(list(self.videos), self.spec.model_dump(include={"seed", "instructions", "consent"}))
+        return self._digest(list(self.videos), self.spec.model_dump(include={"seed", *TEXTS}, exclude_none=True))
 
     def trials(self, participant: int) -> list[Trial]:
         """A participant's trials, blinded."""

@@ -30,7 +30,7 @@ def serve_study(study: Path, say: Callable[[str], None], *, port: int, host: str
         reach = "this computer only" if serving.is_loopback(host) else "your network, unencrypted"
         say(f"Open to {reach}. Give each person one link; they are also in {folder.links}. Ctrl-C stops.")
 
-    serving.serve(create_app(folder, host), announce, port=port, host=host)
+    serving.serve(create_app(folder, host), announce, port=port, host=host, secret=False)
 
 
 def _progress(trials: list[Trial]) -> str:

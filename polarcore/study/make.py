@@ -18,7 +18,7 @@ from polarcore.study.folder import StudyFolder
 from polarcore.study.key import Clip, Key, matching_key, read_key
 from polarcore.study.plan import ORDERS, PANELS
 from polarcore.study.publish import publish
-from polarcore.study.spec import MAX_PARTICIPANTS, StudyFile
+from polarcore.study.spec import MAX_PARTICIPANTS, TEXTS, StudyFile
 from polarcore.study.videos import Target, write_videos
 
 Progress = Callable[[int, int], None]
@@ -92,6 +92,8 @@ def _designed(results: Path, spec: StudyFile, previous: Key | None) -> tuple[Key
 
 
 def _grown(folder: StudyFolder, previous: Key, spec: StudyFile) -> tuple[Key, list[str]]:
+    # Texts that the file leaves to the defaults stay as they were shown, even if an upgrade has reworded those.
+    spec = spec.model_copy(update=previous.spec.model_dump(include=set(TEXTS) - spec.model_fields_set))
     causes = [f"`{name}` cannot change" for name in spec.differences(previous.spec)]
     if spec.participants < previous.spec.participants:
         causes.append(f"its {previous.spec.participants} participants cannot become {spec.participants}")

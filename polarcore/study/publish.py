@@ -13,10 +13,13 @@ def publish(folder: StudyFolder, key: Key) -> None:
     names = [participant_name(index) for index in range(key.spec.participants)]
     create_database(folder.database)
     with transaction(folder.database, write=True) as records:
+        texts = {"design": key.design} | key.spec.texts()
         if records.texts().get("design") != key.design or len(names) < len(records.participants()):
             if records.has_answers():
                 raise InputError(folder.root, "an answer arrived meanwhile, so the study is kept as it was")
-            records.reset({"design": key.design} | key.spec.model_dump(include={"instructions", "consent"}), names)
+            records.reset(texts, names)
+        elif records.texts() != texts and not records.has_answers():
+            records.reset(texts, names)
         for index, name in enumerate(names):
             records.enrol(name, key.trials(index))
         key.write(folder)

@@ -22,6 +22,7 @@ class Results:
     """A study's results. Each table is also written as NAME.csv."""
 
     key: Key
+    question: str
     table: pd.DataFrame
     tests: pd.DataFrame
     pairs: pd.DataFrame
@@ -37,7 +38,7 @@ class Results:
 def load_results(folder: StudyFolder, *, finished_only: bool = False) -> Results:
     """Unblind the answers and work out every table. Unfinished participants count unless `finished_only`."""
     with transaction(folder.database) as records:
-        key = matching_key(folder, records)
+        key, question = matching_key(folder, records), records.texts()["question"]
         trials = {person: records.trials(person.name) for person in records.participants()}
     people = pd.DataFrame(_participant(person, own, finished_only) for person, own in trials.items())
     included = set(people.participant[people.included])
@@ -52,7 +53,7 @@ def load_results(folder: StudyFolder, *, finished_only: bool = False) -> Results
         return pd.DataFrame({"mode": mode} | row for mode, own in modes if len(own) for row in rows(key, own))
 
     table, tests, pairs, positions, clips = map(by_mode, (_table, _tests, _pairs, _positions, _clips))
-    return Results(key, table, tests, pairs, positions, clips, people, answers)
+    return Results(key, question, table, tests, pairs, positions, clips, people, answers)
 
 
 def _participant(person: Participant, trials: list[Trial], finished_only: bool) -> Row:
@@ -101,8 +102,8 @@ def _table(key: Key, answers: pd.DataFrame) -> Iterator[Row]:
     """The paper's Table 2, with mean ranks and intervals."""
     rankings = _rankings(answers)
     counts, total = rankings.counts(), len(rankings.rank)
-    rank_bounds = stats.intervals(rankings, rankings.rank, key.spec.seed)
-    best_bounds = stats.intervals(rankings, 100.0 * (rankings.rank == 1), key.spec.seed)
+    rank_bounds = stats.intervals(rankings, rankings.rank, (1, 3), key.spec.seed)
+    best_bounds = stats.intervals(rankings, 100.0 * (rankings.rank == 1), (0, 100), key.spec.seed)
     for index, version in enumerate(key.versions):
         yield {
             "version": version,

@@ -5,7 +5,6 @@ from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Depends, FastAPI, HTTPException, Request, Response
 from fastapi.responses import FileResponse, JSONResponse, PlainTextResponse
-from fastapi.staticfiles import StaticFiles
 from pydantic import BaseModel, Field
 
 from polarcore import serving
@@ -14,7 +13,7 @@ from polarcore.study import glasses_check
 from polarcore.study.database import Participant, Records, Trial, transaction
 from polarcore.study.folder import StudyFolder
 
-_HERE = Path(__file__).parent
+_PAGE = Path(__file__).parent / "templates" / "ranking.html"
 _NO_LINK = "To take part, open the whole personal link that you were given."
 _router = APIRouter(prefix="/p/{token}")
 
@@ -42,7 +41,7 @@ def create_app(folder: StudyFolder, host: str = serving.LOOPBACK) -> FastAPI:
     app = serving.create_app(host)
     app.state.folder = folder
     app.include_router(_router)
-    app.mount("/static", StaticFiles(directory=_HERE / "static"))
+    serving.mount_static(app, "polarcore.study")
     app.add_exception_handler(404, lambda *_: PlainTextResponse(_NO_LINK, 404))
     app.add_exception_handler(PolarcoreError, lambda *_: JSONResponse("The study cannot save just now.", 503))
     return app
@@ -59,7 +58,7 @@ Folder = Annotated[StudyFolder, Depends(_study_folder)]
 def _page(token: str, folder: Folder) -> FileResponse:
     with transaction(folder.database) as records:
         _find(records, token)
-    return FileResponse(_HERE / "templates" / "ranking.html")
+    return FileResponse(_PAGE)
 
 
 @_router.get("/step")
@@ -109,7 +108,9 @@ def _answer(token: str, answer: Answer, folder: Folder) -> dict[str, Any]:
         trials, step = records.trials(_find(records, token).name), _step(records, token)
         shown = [trial for trial in trials if (trial.number, trial.video) == (answer.number, answer.video)]
         if not shown or not (shown[0].ranking or step.get("number") == answer.number):
-            raise HTTPException(409, "This is not the trial to answer now.")
+            raise HTTPException(409, "The study was changed while this page was open.")
+        if shown[0].ranking not in (None, answer.ranking):
+            raise HTTPException(409, "You had already ranked that video in another window, and that answer stands.")
         records.answer(shown[0]._replace(source="page", **answer.model_dump()))
         return _step(records, token)
 
@@ -128,10 +129,11 @@ def _step(records: Records, token: str) -> dict[str, Any]:
     progress = {"done": sum(bool(t.ranking) for t in trials if t.counts), "total": len(trials) - 1}
     if progress["done"] == progress["total"]:
         return {"kind": "finished", **progress}
+    texts = records.texts()
     if not participant.consented_at:
-        texts = records.texts()
         return {"kind": "consent", "instructions": texts["instructions"], "consent": texts["consent"], **progress}
-    return _trial_step(participant, next(trial for trial in trials if not trial.ranking)) | progress
+    common = {"question": texts["question"], "uses_glasses": any(trial.mode == "3d" for trial in trials), **progress}
+    return _trial_step(participant, next(trial for trial in trials if not trial.ranking)) | common
 
 
 def _trial_step(participant: Participant, trial: Trial) -> dict[str, Any]:

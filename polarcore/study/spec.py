@@ -12,17 +12,23 @@ from polarcore.study.plan import Mode
 MAX_PARTICIPANTS = 2000
 MAX_CLIPS = 200
 MIN_CROP = 64
+MAX_QUESTION = 200
 
 INSTRUCTIONS = """\
-You will see short videos of a person wearing glasses, each in three versions side by side: A, B and C.
+You will see short videos of a person, each in three versions side by side: A, B and C.
 
 Imagine that you are in a video call with this person. Watch to the end, replay as often as you like, and rank \
 the versions from the one that you like best to the one that you like least. There are no right or wrong answers."""
 
+QUESTION = "Which version do you like best?"
+NEUTRAL_QUESTION = "Rank the versions as the instructions asked."
+
 CONSENT = """\
-Taking part is voluntary, and you may stop at any time by closing this page. We record your rankings, their timing, \
-the size at which the videos were shown and the result of any check of the 3D glasses. They are kept under a \
-participant number, without your name or network address."""
+Taking part is voluntary, and you may stop at any time by closing this page. We record your rankings, their timing \
+and the size at which the videos were shown. They are kept under a participant number, without your name or network \
+address."""
+GLASSES_CONSENT = " So is the result of a short check of the 3D glasses."
+TEXTS = ("instructions", "question", "consent")
 
 
 def _listed(value: Any) -> Any:
@@ -95,7 +101,16 @@ class StudyFile(Typed):
     clips: Annotated[tuple[ClipOrSession, ...], BeforeValidator(_listed), Field(max_length=MAX_CLIPS)] = ()
     practice: ClipOrSession | None = None
     instructions: str = INSTRUCTIONS
+    question: Annotated[str, Field(max_length=MAX_QUESTION)] | None = None
     consent: str = CONSENT
+
+    def texts(self) -> dict[str, str]:
+        """What participants read. No default says anything that the file's own words or modes contradict."""
+        return {
+            "instructions": self.instructions,
+            "question": self.question or (QUESTION if self.instructions == INSTRUCTIONS else NEUTRAL_QUESTION),
+            "consent": self.consent + GLASSES_CONSENT * (self.consent == CONSENT and "3d" in self.modes),
+        }
 
     def differences(self, other: Self) -> list[str]:
         """The keys by which two files would show a participant different things."""

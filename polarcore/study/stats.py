@@ -2,7 +2,7 @@
 independent of each other, so pooling them as if they were would make every test too eager."""
 
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import combinations, permutations
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +10,7 @@ from scipy import stats
 
 RESAMPLES = 10_000
 LEVEL = 0.95
+MOST_FOR_EXACT = 200  # participants; the exact Friedman test's time grows with their cube
 
 
 @dataclass(frozen=True)
@@ -56,8 +57,8 @@ class Comparison(NamedTuple):
     p_holm: float
 
 
-def intervals(rankings: Rankings, values: np.ndarray, seed: int) -> np.ndarray:
-    """Percentile intervals, (2, columns), for the means of `values`, from resampling whole participants."""
+def intervals(rankings: Rankings, values: np.ndarray, scale: tuple[float, float], seed: int) -> np.ndarray:
+    """Intervals, (2, columns), for the means of `values`, which lie on `scale`, from resampling whole participants."""
     sums, trials = rankings.totals(values)
     people = len(trials)
     if people < 2:
@@ -65,7 +66,12 @@ def intervals(rankings: Rankings, values: np.ndarray, seed: int) -> np.ndarray:
     draws = np.random.default_rng(seed).multinomial(people, np.full(people, 1 / people), RESAMPLES)
     # Plain percentiles are too narrow for a study of this size; widen them as Student's t widens the normal.
     tail = stats.norm.cdf(np.sqrt(people / (people - 1)) * stats.t.ppf((1 - LEVEL) / 2, people - 1))
-    return np.quantile((draws @ sums) / (draws @ trials), [tail, 1 - tail], axis=0)
+    low, high = np.quantile((draws @ sums) / (draws @ trials), [tail, 1 - tail], axis=0)
+    # Resampling knows only the opinions that were met. This share of people could hold any other and still be missed
+    # altogether, as in Clopper and Pearson's interval for n out of n.
+    unmet, mean = 1 - ((1 - LEVEL) / 2) ** (1 / people), values.mean(axis=0)
+    lowest, highest = (mean + unmet * (end - mean) for end in scale)
+    return np.array([np.minimum(low, lowest), np.maximum(high, highest)])
 
 
 def friedman(means: np.ndarray) -> Friedman:
@@ -76,7 +82,8 @@ def friedman(means: np.ndarray) -> Friedman:
     if not np.ptp(means, axis=1).any():
         return Friedman(0.0, 1.0, 0.0)
     result = stats.friedmanchisquare(*means.T)
-    return Friedman(float(result.statistic), float(result.pvalue), float(result.statistic) / (2 * len(means)))
+    p = _exact_friedman(means) if len(means) <= MOST_FOR_EXACT else result.pvalue
+    return Friedman(float(result.statistic), float(p), float(result.statistic) / (2 * len(means)))
 
 
 def compare_pairs(means: np.ndarray) -> list[Comparison]:
@@ -102,6 +109,20 @@ def holm(p: np.ndarray) -> np.ndarray:
     rising = np.argsort(p)
     adjusted = np.maximum.accumulate(p[rising] * np.arange(len(p), 0, -1))
     return np.minimum(adjusted, 1)[np.argsort(rising)]
+
+
+def _exact_friedman(means: np.ndarray) -> float:
+    """The chance of rank sums at least this uneven, were each participant's ranks dealt to the versions at random."""
+    ranks = np.rint(2 * stats.rankdata(means, axis=1) - 2).astype(int)  # 0 to 4, so that ties are whole numbers too
+    chances = np.ones((1, 1))  # by the first two versions' sums, which fix the third's
+    for own in ranks:
+        before, size = chances / 6, len(chances)
+        chances = np.zeros((size + 4, size + 4))
+        for first, second, _ in permutations(own):
+            chances[first : first + size, second : second + size] += before
+    first, second = np.indices(chances.shape)
+    uneven = first**2 + second**2 + (ranks.sum() - first - second) ** 2 >= np.square(ranks.sum(axis=0)).sum()
+    return min(1.0, chances[uneven].sum())
 
 
 def _signed_rank(differences: np.ndarray) -> tuple[float, float]:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from polarcore.study.plan import PLACES
 from polarcore.study.results import Results
+from polarcore.study.stats import MOST_FOR_EXACT
 
 MODE_TITLES = {"2d": "2D", "3d": "3D anaglyph"}
 FEW_PARTICIPANTS = 10
@@ -61,9 +62,9 @@ def test_sentence(results: Results, mode: str, effect: str) -> str:
     test = results.tests.set_index(["mode", "effect"]).loc[mode, effect]
     if math.isnan(test.p):
         return "Friedman's test needs at least two participants."
-    p = p_value(test.p)
+    p, exact = p_value(test.p), "exact " * int(test.participants <= MOST_FOR_EXACT)
     return (
-        f"Friedman chi-square(2) = {test.chi_square:.2f}, p {p if '<' in p else f'= {p}'}, "
+        f"Friedman chi-square(2) = {test.chi_square:.2f}, {exact}p {p if '<' in p else f'= {p}'}, "
         f"Kendall's W = {test.kendalls_w:.2f}, N = {test.participants:.0f}."
     )
 
@@ -105,7 +106,7 @@ def _mode_cautions(results: Results, mode: str) -> list[str]:
         return [f"{title}: no answers yet."]
     notes = []
     if (count := tests.participants["version"]) < FEW_PARTICIPANTS:
-        notes.append(f"{title}: with N = {count}, the intervals and Friedman's p are only rough.")
+        notes.append(f"{title}: with N = {count}, the intervals are only rough.")
     if tests.p["position"] < 0.05:
         notes.append(f"{title}: a panel's position seems to have swayed the rankings.")
     return notes

@@ -90,6 +90,16 @@ def test_names_stay_text_everywhere(new_study, vote):
     assert r"\$\textbackslash{}nosuch\$ 100\%" in (folder.results / "tables.tex").read_text()
 
 
+@pytest.mark.filterwarnings("error::UserWarning")  # Matplotlib's word for a missing letter or a collapsed layout
+def test_long_and_japanese_titles_are_plotted(new_study, vote):
+    folder = new_study(
+        titles=["A very long title " * 12, "時間方向の平滑化あり" * 3, "Ours"], participants=2, modes=["2d"]
+    )
+    vote(folder, lambda *_: (2, 1, 0))
+    analyze_study(folder.root)
+    assert "時間方向の平滑化あり" in (folder.results / "ranks.svg").read_text()
+
+
 def test_latex_escapes():
     assert escape("[a]_b\n\n#{c}--~") == r"{[}a]\_b \#\{c\}-{}-\textasciitilde{}"
 

@@ -33,19 +33,21 @@ def serving(folder, port=0):
 
 
 def watch(page):
-    expect(page.locator("#prompt")).to_contain_text("like best")
+    expect(page.locator("#prompt")).to_contain_text("first choice")
 
 
 def pass_glasses_check(page, folder):
     for message in ("", "Right. Once more, to be sure."):
         expect(page.locator("#dots")).to_be_visible()
         expect(page.locator("#seen")).to_have_text(message)
+        expect(page.locator("#no-square")).to_be_enabled()
         with transaction(folder.database) as records:
-            page.keyboard.press(str(glasses_check.squares(records.participants()[0])[0]))
+            near = glasses_check.squares(records.participants()[0])[0]
+        page.locator("#cells button").nth(near - 1).dblclick(delay=100)
 
 
 def test_a_whole_study_with_a_reload_and_a_killed_server(new_study, answers, page):
-    folder = new_study(participants=1, instructions="<b>Look</b> closely")
+    folder = new_study(participants=1, instructions="<b>Look</b> closely", question="Whose <i>eyes</i>?")
     requests, count = [], page.locator("#count")
     page.on("request", lambda request: requests.append(request.url))
     with serving(folder) as (_, (link,)):
@@ -54,14 +56,18 @@ def test_a_whole_study_with_a_reload_and_a_killed_server(new_study, answers, pag
         page.click("#agree")
         page.click("#begin")
         watch(page)
-        for letter in "BC":
-            page.click(f"[data-panel={letter}]")
-        page.click("#submit")
+        expect(page.locator("#question")).to_have_text("Whose <i>eyes</i>?")
+        expect(page.locator("#wear")).to_have_text("Glasses off")
+        for letter in "BCA":
+            page.dblclick(f"[data-panel={letter}]")
+        page.keyboard.type("\n\n", delay=150)
         page.click("#begin")
         watch(page)
         page.keyboard.type("ab")
         page.keyboard.press("Backspace")
-        page.keyboard.type("ca\n")
+        for key, code in ("\N{CYRILLIC SMALL LETTER ES}", "KeyC"), ("\N{CYRILLIC SMALL LETTER EF}", "KeyA"):
+            page.dispatch_event("body", "keydown", {"key": key, "code": code})
+        page.keyboard.press("Enter")
         expect(count).to_have_text("1 of 4 ranked")
         page.reload()
         page.click("#begin")
@@ -77,6 +83,7 @@ def test_a_whole_study_with_a_reload_and_a_killed_server(new_study, answers, pag
         pass_glasses_check(page, folder)
         page.click("#begin")
         watch(page)
+    expect(page.locator("#wear")).to_have_text("Glasses on")
     page.keyboard.type("cb\n")
     with serving(folder, urlsplit(link).port):
         expect(count).to_have_text("3 of 4 ranked")
@@ -94,7 +101,11 @@ def test_touch_ranks_only_after_a_full_viewing(new_study, answers, browser):
     with serving(folder) as (_, (link,)), browser.new_context(**phone) as context:
         page = context.new_page()
         page.goto(link)
+        expect(page.locator("#agree")).to_be_visible()
+        assert "glasses" not in page.inner_text("body").lower()
         page.tap("#agree")
+        expect(page.locator("#begin")).to_be_visible()
+        assert "glasses" not in page.inner_text("body").lower()
         page.evaluate(
             "document.querySelector('video').addEventListener('playing', e => e.target.pause(), {once: true})"
         )
@@ -111,6 +122,39 @@ def test_touch_ranks_only_after_a_full_viewing(new_study, answers, browser):
         page.tap("#submit")
         expect(page.locator("#ready")).to_be_visible()
     assert answers(folder) == {("P001", 0): "CBA"}
+
+
+def test_slow_failed_and_discarded_steps_are_told(new_study, answers, page):
+    folder = new_study(participants=1, modes=["2d"], instructions="Rank by sharpness.")
+    with serving(folder) as (_, (link,)):
+        held = []
+        page.route("**/videos/*", lambda route: held.append(route), times=1)
+        page.goto(link)
+        page.click("#agree")
+        page.click("#begin")
+        expect(page.locator("#loading")).to_be_visible()
+        held[0].fulfill(status=404)
+        expect(page.locator("#failure")).to_contain_text("no longer available")
+        page.click("#retry")
+        page.click("#begin")
+        watch(page)
+        expect(page.locator("#question")).to_contain_text("as the instructions asked")
+        with transaction(folder.database, write=True) as records:
+            records.answer(records.trials("P001")[0]._replace(ranking="CBA", source="page"))
+        page.keyboard.type("abc\n")
+        expect(page.locator("#ready")).to_contain_text("not saved")
+    assert answers(folder) == {("P001", 0): "CBA"}
+
+
+def test_the_glasses_check_fits_a_sideways_phone(new_study, page):
+    page.set_viewport_size({"width": 667, "height": 320})
+    with serving(new_study(participants=1, modes=["3d"])) as (_, (link,)):
+        page.goto(link)
+        page.click("#agree")
+        page.click("#no-square")
+        expect(page.locator("#seen")).to_contain_text("Not that one")
+        for part in ("#dots", "#seen", "#no-square"):
+            expect(page.locator(part)).to_be_in_viewport(ratio=1)
 
 
 def test_twenty_participants_at_once_lose_nothing(new_study, answers):

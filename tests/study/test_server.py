@@ -38,9 +38,8 @@ def test_an_answer_is_stored_with_its_timing_and_only_once(new_study):
     client = visit(folder)
     practice = client.post("consent").json()
     first = answer(client, practice).json()
-    assert (
-        answer(client, first).json() == answer(client, first, ranking="ABC").json() == visit(folder).get("step").json()
-    )
+    assert answer(client, first).json() == answer(client, first).json() == visit(folder).get("step").json()
+    assert answer(client, first, ranking="ABC").status_code == 409
     with transaction(folder.database) as records:
         stored = records.trials("P001")
     assert [trial.ranking for trial in stored] == ["BCA", "BCA", None]

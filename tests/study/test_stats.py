@@ -1,3 +1,5 @@
+from itertools import permutations, product
+
 import numpy as np
 import pytest
 from scipy import stats as scipy_stats
@@ -35,9 +37,24 @@ def test_a_liking_for_a_version_is_not_mistaken_for_one_for_a_panel():
 def test_friedman_by_hand():
     # Rank sums of 5, 7 and 12: 12 / (4 * 3 * 4) * 218 - 3 * 4 * 4 = 6.5
     result = stats.friedman(np.array([[1, 2, 3], [1, 2, 3], [1.5, 1.6, 2.9], [2, 1, 3]]))
-    assert result == pytest.approx((6.5, np.exp(-3.25), 6.5 / 8))
+    assert result == pytest.approx((6.5, 54 / 6**4, 6.5 / 8))
     assert stats.friedman(np.full((5, 3), 2.0)) == (0, 1, 0)
     assert np.isnan(stats.friedman(np.array([[1, 2, 3]])).p)
+
+
+def test_friedman_matches_a_full_enumeration_in_spite_of_ties():
+    means = np.array([[1, 2, 3], [1, 1, 3], [2, 2, 2], [1, 3, 3], [2, 1, 3]])
+    dealt = np.array(list(product(*map(permutations, scipy_stats.rankdata(means, axis=1)))))
+    uneven = np.square(dealt.sum(axis=1)).sum(axis=1)
+    assert stats.friedman(means).p == pytest.approx(np.mean(uneven >= uneven[0]))
+
+
+def test_unanimity_leaves_room_for_doubt():
+    votes = rankings(np.tile([0, 1, 2], (len(PANEL), 1)))
+    exact = scipy_stats.binomtest(PEOPLE, PEOPLE).proportion_ci().low
+    low, high = stats.intervals(votes, votes.rank == 1, (0, 1), 0)
+    assert (*low, *high) == pytest.approx((exact, 0, 0, 1, 1 - exact, 1 - exact))
+    assert np.ptp(stats.intervals(votes, votes.rank, (1, 3), 0), axis=0) == pytest.approx([2 * (1 - exact)] * 3)
 
 
 def test_pairs_match_a_full_enumeration_in_spite_of_ties_and_zeros():
@@ -57,6 +74,6 @@ def test_holm():
 def test_intervals_resample_people_and_not_votes():
     # Everyone repeats one ranking nine times, so there are 20 observations and not 180.
     votes = rankings(np.random.default_rng(4).normal(size=(PEOPLE, 3))[PARTICIPANT])
-    low, high = stats.intervals(votes, votes.rank, 0)
+    low, high = stats.intervals(votes, votes.rank, (1, 3), 0)
     students = scipy_stats.t.ppf(0.975, PEOPLE - 1) * scipy_stats.sem(votes.means(votes.rank))
     assert (high - low) / 2 == pytest.approx(students, rel=0.1)

@@ -1,12 +1,12 @@
 // Talking to the server. Requests wait out a lost connection, and an unsent answer outlives a reload.
 
-export const base = location.pathname.replace(/\/$/, "");
+const base = location.pathname.replace(/\/$/, "");
 const RETRY_MS = 1000;
 const trouble = document.getElementById("trouble");
 
-export class Refused extends Error {}
+class Refused extends Error {}
 
-export function warn(text) {
+function warn(text) {
   trouble.textContent = text;
   trouble.hidden = !text;
 }
@@ -16,7 +16,9 @@ async function attempt(path, body, read) {
   const options = body ? { method: "POST", headers, body: JSON.stringify(body) } : {};
   const response = await fetch(`${base}/${path}`, options);
   if (response.ok) return response[read]();
-  throw response.status < 500 ? new Refused() : new Error();
+  if (response.status >= 500) throw new Error();
+  const { detail } = await response.json().catch(() => ({}));
+  throw new Refused(typeof detail === "string" ? detail : "This link or its video is no longer available.");
 }
 
 export async function request(path, body, read = "json") {
@@ -42,10 +44,13 @@ function withStorage(use) {
   }
 }
 
+/** The next step. Its `discarded` says why, if the server would not take the answer. */
 export async function sendAnswer(answer) {
   withStorage((storage) => storage.setItem(base, JSON.stringify(answer)));
-  // A refusal means that the study has moved on, so ask where it is.
-  const step = await request("answer", answer).catch(() => request("step"));
+  const step = await request("answer", answer).catch(async ({ message }) => ({
+    ...(await request("step")),
+    discarded: message,
+  }));
   withStorage((storage) => storage.removeItem(base));
   return step;
 }

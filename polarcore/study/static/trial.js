@@ -3,15 +3,21 @@
 import { request } from "./link.js";
 
 const PLACES = ["Best", "Middle", "Worst"];
-const PROMPTS = ["Pick the one that you like best", "Pick the better of the other two", "", "Happy with this order?"];
+const PROMPTS = ["Pick your first choice.", "Now pick your second.", "Happy with this order?"];
 const $ = (id) => document.getElementById(id);
 const video = $("video");
 const panels = [...$("panels").children];
 let trial = null;
 
+/** The last place needs no picking, though it may be picked. */
+function ranking() {
+  const rest = panels.map((button) => button.dataset.panel).filter((letter) => !trial.picks.includes(letter));
+  return rest.length === 1 ? [...trial.picks, ...rest] : trial.picks;
+}
+
 function draw() {
-  const { picks, viewings, step } = trial;
-  const prompt = viewings ? PROMPTS[picks.length] : "Watch all three to the end";
+  const [{ viewings, step }, picks] = [trial, ranking()];
+  const prompt = viewings ? PROMPTS[Math.min(picks.length, 2)] : "First watch all three to the end.";
   const text = (step.number ? "" : "Practice: ") + prompt;
   if ($("prompt").textContent !== text) $("prompt").textContent = text; // or screen readers would repeat it
   for (const button of panels) {
@@ -28,12 +34,9 @@ function draw() {
 
 function pick(letter) {
   const place = trial.picks.indexOf(letter);
-  // Picking a ranked panel takes it back, with those after it. The last place needs no picking.
-  if (place >= 0) trial.picks.length = Math.min(place, 1);
+  // Picking a panel again takes it back, with those after it.
+  if (place >= 0) trial.picks.length = place;
   else trial.picks.push(letter);
-  if (trial.picks.length === 2) {
-    trial.picks.push(panels.map((button) => button.dataset.panel).find((other) => !trial.picks.includes(other)));
-  }
   draw();
   if (!$("submit").disabled) $("submit").focus({ preventScroll: true });
 }
@@ -45,7 +48,7 @@ function play() {
 }
 
 function submit() {
-  const { step, picks, viewings, started, finish } = trial;
+  const [{ step, viewings, started, finish }, picks] = [trial, ranking()];
   trial = null;
   video.pause();
   for (const button of $("trial").querySelectorAll("button")) button.disabled = true;
@@ -70,6 +73,7 @@ export function rank(step) {
   return new Promise((finish, fail) => {
     trial = { step, picks: [], viewings: 0, started: performance.now(), finish };
     video.onerror = () => fail(new Error("This browser cannot play the video. Please try another one."));
+    $("question").textContent = step.question;
     draw();
     if (!document.hidden) play();
   });
@@ -77,7 +81,10 @@ export function rank(step) {
 
 export const keys = { a: panels[0], b: panels[1], c: panels[2], r: $("replay"), backspace: $("clear"), enter: $("submit") };
 
-for (const button of panels) button.onclick = () => pick(button.dataset.panel);
+for (const button of panels) {
+  // The second half of a double click must not take the pick back.
+  button.onclick = ({ detail, pointerType }) => (detail < 2 || pointerType === "touch") && pick(button.dataset.panel);
+}
 $("submit").onclick = submit;
 $("clear").onclick = () => {
   trial.picks = [];
