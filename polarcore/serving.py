@@ -87,8 +87,10 @@ def _below(root: str, app: ASGIApp) -> ASGIApp:
     refusal = PlainTextResponse("Open the whole address that the command printed. It is new at every start.", 403)
 
     async def gate(scope: Scope, receive: Receive, send: Send) -> None:
-        allowed = scope["type"] != "http" or secrets.compare_digest(scope["raw_path"][: len(root)], root.encode())
-        await (mounted if allowed else refusal)(scope, receive, send)
+        if scope["type"] == "lifespan":
+            return await app(scope, receive, send)
+        allowed = secrets.compare_digest(scope["raw_path"][: len(root)], root.encode())
+        return await (mounted if allowed else refusal)(scope, receive, send)
 
     return gate
 

@@ -1,5 +1,6 @@
 """`polarcore annotate`."""
 
+import signal
 from pathlib import Path
 from typing import Annotated
 
@@ -17,5 +18,8 @@ def annotate(
     from polarcore.annotate.server import create_app
     from polarcore.serving import serve
 
+    # Closing the terminal must also remove the tracker's temporary folder.
+    if signal.getsignal(signal.SIGHUP) == signal.SIG_DFL:
+        signal.signal(signal.SIGHUP, lambda *_: signal.raise_signal(signal.SIGINT))
     app = create_app(session.expanduser())
     serve(app, lambda address: typer.echo(f"Open {address}/ in a browser. Press Ctrl-C here to stop."), port=port)

@@ -17,18 +17,18 @@ def wrap(text: str, width: int, max_lines: int = 4) -> str:
 
 def fonts_for(text: str) -> list[str] | None:
     """Installed font families that between them hold every character of `text`, or None if there are none."""
-    families, missing = [DEFAULT_FONT], {ord(character) for character in text if not character.isspace()}
-    missing -= _characters(DEFAULT_FONT)
+    families, missing = [], {ord(character) for character in text if not character.isspace()}
     # Matplotlib's Last Resort font claims every character, and draws each as a box.
-    others = (name for name in sorted(font_manager.get_font_names()) if "Last Resort" not in name)
-    while missing and (family := next(others, None)):
-        if missing & _characters(family):
-            families.append(family)
-            missing -= _characters(family)
-    return None if missing else families
+    fonts = [font for font in font_manager.fontManager.ttflist if font.weight == 400 and "Last Resort" not in font.name]
+    for font in sorted(fonts, key=lambda font: (font.name != DEFAULT_FONT, font.style != "normal", font.name)):
+        if not families or missing & _characters(font.fname):
+            families.append(font.name)
+            missing -= _characters(font.fname)
+        if not missing:
+            return families
+    return None
 
 
 @cache
-def _characters(family: str) -> frozenset[int]:
-    path = font_manager.findfont(font_manager.FontProperties(family=[family]))
+def _characters(path: str) -> frozenset[int]:
     return frozenset(font_manager.get_font(path).get_charmap())

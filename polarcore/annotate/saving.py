@@ -9,22 +9,30 @@ from pydantic import BaseModel, ConfigDict, Field
 from ruamel.yaml.comments import CommentedSeq
 
 from polarcore.annotate.yaml_edit import edit_entry, key_as_typed
-from polarcore.errors import InputError
+from polarcore.errors import InputError, PolarcoreError
 from polarcore.files import atomic
+from polarcore.session.load import load_session
 from polarcore.session.schema import SIDES, OutlinePair, Session, SessionFile
 from polarcore.session.typed import read_model
 
 Place = tuple[int, int]  # view, source frame
+Lenses = tuple[list[tuple[float, float]], list[tuple[float, float]]]
 
 
-class Change(BaseModel):
+class OutlineEdit(BaseModel):
     """New outlines for one frame of one view, or None to remove its correction."""
 
     model_config = ConfigDict(allow_inf_nan=False, extra="forbid")
 
     view: Annotated[int, Field(ge=0, le=1)]
     frame: Annotated[int, Field(ge=0)]
-    lenses: OutlinePair | None
+    lenses: Lenses | None
+    replaces: Lenses | None = None
+    """What the file held for this frame when the edit began."""
+
+    @property
+    def title(self) -> str:
+        return f"{SIDES[self.view].capitalize()} view, frame {self.frame}"
 
 
 def session_file(session: Session) -> Path:
@@ -38,11 +46,15 @@ def drawn_outlines(session: SessionFile) -> dict[Place, OutlinePair]:
     return first | {(fix.view, fix.frame): fix.lenses for fix in session.corrections}
 
 
-def save_changes(session: Session, changes: Sequence[Change]) -> None:
-    """Apply changes to the file, which `session` must have just been read from."""
-    path = session_file(session)
-    text = _read(path)
-    latest = {(change.view, change.frame): change.lenses for change in changes}
+def save_edits(session_path: Path, edits: Sequence[OutlineEdit]) -> None:
+    """Apply all the edits to a session's file or, if any would erase what its author has not seen, none."""
+    path = session_file(load_session(session_path))
+    before = text = _read(path)
+    session = load_session(session_path)
+    drawn = drawn_outlines(session)
+    if clashes := [edit.title for edit in edits if drawn.get((edit.view, edit.frame)) != edit.replaces]:
+        raise InputError(path, *(f"{title}: changed in the file since you began to edit it" for title in clashes))
+    latest = {(edit.view, edit.frame): edit.lenses for edit in edits}
     # The glasses are first sought from `lenses`, so a first frame that is redrawn must replace it.
     first = {view: lenses for (view, frame), lenses in latest.items() if session.lenses and frame == 0 and lenses}
     later = latest | {(view, 0): None for view in first}
@@ -54,7 +66,7 @@ def save_changes(session: Session, changes: Sequence[Change]) -> None:
             text = edit_entry(text, "corrections", lambda entry: _correct(entry if places else [], places, later))
     except ValueError as error:
         raise InputError(path, f"cannot be updated: {error}") from None
-    _replace(path, text)
+    _replace(path, before, text)
 
 
 def _read(path: Path) -> str:
@@ -91,7 +103,7 @@ def _as_yaml(lenses: OutlinePair) -> list[CommentedSeq]:
     return lines
 
 
-def _replace(path: Path, text: str) -> None:
+def _replace(path: Path, before: str, text: str) -> None:
     """Write beside the file, and put it in place only if it reads as a session file."""
     try:
         with atomic(path.resolve()) as partial:
@@ -99,6 +111,8 @@ def _replace(path: Path, text: str) -> None:
             if path.exists():
                 shutil.copymode(path, partial)
             read_model(partial, SessionFile)
+            if _read(path) != before:
+                raise PolarcoreError(f"{path} was written by another program just now; save again")
     except OSError as error:
         raise InputError(path, f"cannot be written: {error.strerror}") from None
     except InputError as error:

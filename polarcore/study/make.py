@@ -55,7 +55,7 @@ def make_study(
     with locked(folder.root):
         previous, answered = _previous(folder)
         spec = _spec(given, previous, participants)
-        key, notes = _grown(folder, previous, spec) if previous and answered else _designed(results, spec, previous)
+        key, notes = grown_key(folder, previous, spec) if previous and answered else _designed(results, spec, previous)
         if previous is None:
             key.write(folder)  # With the same salt, an interrupted run's videos keep their names.
         targets = [list(_targets(folder, key, index)) for index in range(len(key.clips))]
@@ -91,7 +91,8 @@ def _designed(results: Path, spec: StudyFile, previous: Key | None) -> tuple[Key
     return Key(spec=spec, versions=versions, clips=chosen, salt=salt).with_videos(), notes
 
 
-def _grown(folder: StudyFolder, previous: Key, spec: StudyFile) -> tuple[Key, list[str]]:
+def grown_key(folder: StudyFolder, previous: Key, spec: StudyFile) -> tuple[Key, list[str]]:
+    """The key of a study that has answers, under a file that may add participants and change titles."""
     # Texts that the file leaves to the defaults stay as they were shown, even if an upgrade has reworded those.
     spec = spec.model_copy(update=previous.spec.model_dump(include=set(TEXTS) - spec.model_fields_set))
     causes = [f"`{name}` cannot change" for name in spec.differences(previous.spec)]

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from polarcore.annotate.saving import Change, drawn_outlines, save_changes
+from polarcore.annotate.saving import OutlineEdit, drawn_outlines, save_edits
 from polarcore.errors import InputError
 from polarcore.session.load import load_session
 
@@ -25,7 +25,8 @@ def make(folder, text=None):
 
 
 def save(folder, *changes):
-    save_changes(load_session(folder), [Change(view=v, frame=f, lenses=outlines) for v, f, outlines in changes])
+    drawn = drawn_outlines(load_session(folder))
+    save_edits(folder, [OutlineEdit(view=v, frame=f, lenses=new, replaces=drawn.get((v, f))) for v, f, new in changes])
     return (folder / "session.yaml").read_bytes().decode()
 
 
@@ -114,6 +115,17 @@ def test_a_file_that_cannot_be_edited_safely_is_left_alone(tmp_path, content, ca
     with pytest.raises(InputError, match=cause):
         save(tmp_path, (0, 1, lenses(1)))
     assert (tmp_path / "session.yaml").read_bytes() == content
+
+
+@pytest.mark.parametrize("seen", [None, lenses(1)], ids=["added", "changed"])
+@pytest.mark.parametrize("mine", [None, lenses(3)], ids=["removal", "redrawing"])
+def test_outlines_that_the_author_has_not_seen_are_never_replaced(tmp_path, seen, mine):
+    make(tmp_path)
+    theirs = save(tmp_path, (0, 25, lenses(2)))
+    edits = [OutlineEdit(view=1, frame=4, lenses=lenses(1)), OutlineEdit(view=0, frame=25, lenses=mine, replaces=seen)]
+    with pytest.raises(InputError, match="Left view, frame 25: changed in the file"):
+        save_edits(tmp_path, edits)
+    assert (tmp_path / "session.yaml").read_text() == theirs
 
 
 changes = st.tuples(st.integers(0, 1), st.integers(0, 2), st.none() | st.integers(0, 50).map(lenses))

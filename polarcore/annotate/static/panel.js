@@ -23,6 +23,7 @@ export class Panel {
   zoomed = false;
   #box;
   #drag = null;
+  #followed = null;
 
   /** `onEdit` gets both outlines after each change; `onMode` hears of drawing and zooming. */
   constructor(svg, { width, height }, onEdit, onMode) {
@@ -34,7 +35,7 @@ export class Panel {
     this.image.setAttribute("height", height);
     svg.addEventListener("pointerdown", (event) => this.#press(event));
     svg.addEventListener("pointermove", (event) => this.#drag?.move(this.#at(event)));
-    svg.addEventListener("lostpointercapture", () => this.#release());
+    svg.addEventListener("lostpointercapture", () => this.#endDrag());
     svg.addEventListener("wheel", (event) => this.#wheel(event), { passive: false });
     svg.addEventListener("keydown", (event) => this.#nudge(event));
     new ResizeObserver(() => this.#redraw()).observe(svg);
@@ -53,6 +54,16 @@ export class Panel {
   showLenses(lenses) {
     this.lenses = lenses;
     this.#redraw();
+  }
+
+  /** Outlines to look at and not to move. */
+  showTracked(lenses) {
+    this.svg.querySelector(".tracked").setAttribute("d", lenses.map((outline) => `M${outline.join(" ")}Z`).join(""));
+  }
+
+  /** Let go of the point that the arrow keys nudge. */
+  release() {
+    if (this.svg.contains(document.activeElement)) document.activeElement.blur();
   }
 
   draw(on) {
@@ -75,14 +86,15 @@ export class Panel {
     this.onMode();
   }
 
-  /** Keep the lenses in sight as the wearer moves, without undoing the user's zoom. */
+  /** Move with the wearer, so that whatever the user zoomed in on stays where it is. */
   follow() {
-    if (!this.zoomed || !this.lenses) return;
+    if (!this.lenses) return;
     const points = this.lenses.flat();
-    const [x, y] = [0, 1].map((axis) => points.reduce((sum, point) => sum + point[axis], 0) / points.length);
+    const centre = [0, 1].map((axis) => points.reduce((sum, point) => sum + point[axis], 0) / points.length);
+    const [across, down] = centre.map((at, axis) => at - (this.#followed ?? centre)[axis]);
     const [left, top, width, height] = this.#box;
-    const strayed = Math.abs(x - left - width / 2) > 0.13 * width || Math.abs(y - top - height / 2) > 0.4 * height;
-    if (strayed) this.#look([x - width / 2, y - height / 2, width, height], true);
+    this.#followed = centre;
+    if (this.zoomed) this.#look([left + across, top + down, width, height], true);
   }
 
   #look(box, zoomed) {
@@ -142,7 +154,7 @@ export class Panel {
     this.svg.setPointerCapture(event.pointerId);
   }
 
-  #release() {
+  #endDrag() {
     const drag = this.#drag;
     this.#drag = null;
     drag?.end?.();
@@ -163,7 +175,11 @@ export class Panel {
       move: ([x, y]) => {
         if (x !== from[0] || y !== from[1]) this.showLenses(this.#moved(before, target, both, [x - from[0], y - from[1]]));
       },
-      end: () => this.lenses !== before && this.onEdit(this.lenses),
+      end: () => {
+        if (this.lenses === before) return;
+        this.release();
+        this.onEdit(this.lenses);
+      },
     };
   }
 

@@ -1,4 +1,4 @@
-"""A session's frames and the outlines found in them, on demand."""
+"""A session's frames on demand, with a first guess at their outlines for as long as the tracker works."""
 
 import threading
 from collections.abc import Iterator
@@ -16,18 +16,13 @@ from polarcore.session.views import open_views
 READ_ON = 30  # up to this many frames ahead, decoding on is quicker than seeking
 
 
-class Footage:
+class SessionFrames:
     """Opens whatever can be shown. Outlines that are wrong, or glasses that cannot be found, are only `problems`."""
 
     def __init__(self, session: Session) -> None:
         self.views = open_views(session.model_copy(update={"lenses": None, "corrections": []}))
         self._readers = [_Reader(view) for view in self.views]
-        self._finding: Finding | None = None
-        self.problems: list[str] = []
-        self.survey(session)
-
-    def survey(self, session: Session) -> None:
-        """Look for the glasses as `polarcore process` would."""
+        self._finding: Finding | None
         try:
             self._finding = find_glasses(open_views(session), session)
             self.problems = list(self._finding.warnings)
@@ -42,7 +37,7 @@ class Footage:
         """8-bit RGB, or None for a damaged frame."""
         return self._readers[view].read(index)
 
-    def outlines(self, view: int, index: int) -> np.ndarray | None:
+    def guess_outlines(self, view: int, index: int) -> np.ndarray | None:
         finding, image = self._finding, self.image(view, index)
         if finding is None or image is None:
             return None
