@@ -12,7 +12,6 @@ from pydantic import AfterValidator, Field
 
 from polarcore.errors import InputError
 from polarcore.session.batch import Entry, require_sessions
-from polarcore.settings import Method
 from polarcore.stages.batch import Batch
 from polarcore.stages.options import Options, Stereo, check_workers
 from polarcore.stages.progress import Progress
@@ -40,7 +39,7 @@ def _name_after(parameter: str) -> str:
 def process_session(
     session: AbsolutePath,
     out: AbsolutePath,
-    method: Method = "temporal",
+    method: str = "temporal",
     settings: list[str] | None = None,
     label: str | None = None,
     keep_frames: bool = False,
@@ -70,7 +69,7 @@ def process_session(
 def process_inbox(
     inbox: AbsolutePath,
     out: AbsolutePath,
-    method: Method = "temporal",
+    method: str = "temporal",
     settings: list[str] | None = None,
     label: str | None = None,
     keep_frames: bool = False,

@@ -6,7 +6,7 @@ from polarcore.settings import parse_settings
 
 def test_a_key_reaches_its_method_s_section():
     settings = parse_settings("paper", ["Iterations = 5", "crf=20"])
-    assert (settings.paper.iterations, settings.temporal.iterations, settings.crf) == (5, 2, 20)
+    assert (settings.tuning["iterations"], settings.encoding.crf) == (5, 20)
     assert settings.as_typed()["iterations"] == 5
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -11,6 +11,7 @@ from scipy.ndimage import gaussian_filter1d
 
 from polarcore.glasses.grid import LensGrid
 from polarcore.glasses.picture import Shot
+from polarcore.glasses.stretches import stretches
 from polarcore.media.pixels import to_rgb
 from polarcore.methods.temporal.clip import LensClip
 from polarcore.model.colour import LUMA, Curve
@@ -49,6 +50,16 @@ class Footage:
     def code(self, frame: int, view: int) -> np.ndarray:
         shot = self.shot(frame, view)
         return to_rgb(shot.planes, shot.format)
+
+
+def usable_stretches(footage: Footage, wanted: range) -> Iterator[tuple[int, range, range, range]]:
+    """Each lens with each usable stretch that has wanted frames, and their places in the stretch and in `wanted`."""
+    for lens in (0, 1):
+        for stretch in stretches(footage.usable[:, lens]):
+            start, stop = max(stretch.start, wanted.start), min(stretch.stop, wanted.stop)
+            if start < stop:
+                own, rows = (range(start - first, stop - first) for first in (stretch.start, wanted.start))
+                yield lens, stretch, own, rows
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """What a method works out for one eye in one frame."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -20,3 +21,4 @@ class Layers:
     # For a method that smooths over time: the factor on each channel's scale, and the shift of the disparity, that
     # this frame by itself asks for.
     unsmoothed: tuple[np.ndarray, np.ndarray] | None = None
+    traces: Mapping[str, float] = field(default_factory=dict)  # of a user's method, under its own names

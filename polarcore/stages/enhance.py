@@ -4,10 +4,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from polarcore.enhance.frames import Enhanced, enhance, node_shape
+from polarcore.enhance.footage import Footage
+from polarcore.enhance.frames import enhance
+from polarcore.enhance.painting import paint_baseline
+from polarcore.enhance.recovering import node_shape
 from polarcore.enhance.rig import Json, Rig
 from polarcore.methods.temporal.clip import HALO
-from polarcore.settings import Settings
+from polarcore.settings import Finishing, Settings
 from polarcore.stages.blocks import Block, make_key, spans
 from polarcore.stages.estimate import rows_key
 from polarcore.stages.job import Job
@@ -32,7 +35,7 @@ def run(job: Job) -> None:
     given = [calibration.for_view(view).t_g if calibration else None for view in (0, 1)]
     store.set_attrs(
         group,
-        method=job.settings.method,
+        method=job.settings.method.name,
         settings=job.settings.as_typed(),
         see_through=rig["optics"]["see_through"],
         response=rig["optics"]["response"],
@@ -44,9 +47,9 @@ def run(job: Job) -> None:
 
 def _blocks(job: Job, plan: Json, rig: Json, count: int) -> Iterator[Block]:
     inference = job.settings.as_typed() | {"crf": None, "preset": None}
-    shared = make_key(VERSION, inference, rig, count)
+    shared = make_key(VERSION, job.settings.method.identity, inference, rig, count)
     # The paper's method solves only a block's own frames, and is slow enough to want small blocks.
-    for start, stop in spans(count, layout.BLOCK if job.settings.method == "paper" else BLOCK_FRAMES):
+    for start, stop in spans(count, layout.BLOCK if job.settings.method.name == "paper" else BLOCK_FRAMES):
         arguments = (job.store, job.label, rig, job.settings, plan["patch_size"], start, stop)
         yield Block(
             str(start),
@@ -60,7 +63,8 @@ def _blocks(job: Job, plan: Json, rig: Json, count: int) -> Iterator[Block]:
 def enhance_block(
     store: Store, label: str, rig: Json, settings: Settings, patch_size: tuple[int, int], start: int, stop: int
 ) -> None:
-    result, rows, own = _enhance_rows(store, Rig.from_json(rig), settings, settings.method, patch_size, start, stop)
+    footage, rows, own = _read(store, patch_size, start, stop)
+    result = enhance(footage, Rig.from_json(rig), settings, own, patch_size)
     traces = result.traces
     traces["status"], traces["tracking_confidence"] = rows.status[own], rows.confidence[own]
     traces["bridged"] = np.repeat(rows.borrowed[own].any(1, keepdims=True), 2, 1)
@@ -70,17 +74,15 @@ def enhance_block(
         patch=result.patch,
         patch_origin=result.patch_origin,
         outline=rows.outlines[own],
-        **result.fields,
+        **{name: field for name, field in result.fields.items() if name in layout.variables(layout.RESULTS)},
         **{name: traces[name] for name in layout.TRACES},
     )
 
 
-def _enhance_rows(
-    store: Store, rig: Rig, settings: Settings, method: str, patch_size: tuple[int, int], start: int, stop: int
-) -> tuple[Enhanced, Rows, range]:
+def _read(store: Store, patch_size: tuple[int, int], start: int, stop: int) -> tuple[Footage, Rows, range]:
     first = max(start - HALO, 0)
     rows, own = read_rows(store, first, stop + HALO), range(start - first, stop - first)
-    return enhance(read_footage(store, rows, patch_size), rig, settings, own, patch_size, method), rows, own
+    return read_footage(store, rows, patch_size), rows, own
 
 
 def stored_patch_size(store: Store, label: str) -> tuple[int, int]:
@@ -91,8 +93,7 @@ def stored_patch_size(store: Store, label: str) -> tuple[int, int]:
 def render_patches(store: Store, like_label: str, method: str, start: int, stop: int) -> tuple[np.ndarray, np.ndarray]:
     """The patches and their origins for "reversal" or "dark", finished exactly as those of `like_label` were."""
     attrs = store.attrs(layout.result(like_label))
-    settings = Settings(**{name: attrs["settings"][name] for name in ("eye_depth", "rim_mixture")})
-    result, _, _ = _enhance_rows(
-        store, Rig.from_json(attrs["rig"]), settings, method, stored_patch_size(store, like_label), start, stop
-    )
+    size = stored_patch_size(store, like_label)
+    footage, _, own = _read(store, size, start, stop)
+    result = paint_baseline(footage, Rig.from_json(attrs["rig"]), Finishing(**attrs["settings"]), own, size, method)
     return result.patch, result.patch_origin

@@ -97,7 +97,7 @@ def _cuts(indices: np.ndarray, source: View, start: int, stop: int) -> list[int]
 
 
 def _segment_blocks(job: Job, video: Video, cuts: list[int]) -> list[Block]:
-    crf, preset = job.settings.crf, job.settings.preset
+    crf, preset = job.settings.encoding.crf, job.settings.encoding.preset
     attrs = job.store.attrs(layout.result(job.label))
     footage = [view.fingerprint for view in job.views], job.keys("pair")
     shared = make_key(VERSION, video.name, crf, preset, footage, attrs["deliver"], attrs["response"])

@@ -9,14 +9,13 @@ from polarcore.glasses.find import frame_range
 from polarcore.media.pixels import to_rgb8
 from polarcore.media.view import View
 from polarcore.media.writer import VideoWriter
-from polarcore.settings import Settings
+from polarcore.methods.registry import BUILT_IN, DEFAULT
+from polarcore.settings import Encoding
 from polarcore.stages.job import Job
 from polarcore.stages.space import needed_bytes
 
 TRIAL_PIXELS = 10_000_000
 TRANSCODES = 1.5  # what ingest and export cost together
-# CPU seconds for a stereo frame apart from reading and writing video, on the machine of the speed report.
-EYE_SECONDS = {"temporal": 0.017, "paper": 0.055, "reversal": 0.009}
 START_SECONDS = 6.0
 
 
@@ -29,7 +28,8 @@ class Forecast:
 def forecast(job: Job) -> Forecast:
     """For a first run. Video is timed on a few of the session's own frames; the rest is a fixed cost for each frame."""
     frames = sum(len(range(*frame_range(view, job.session, number))) for number, view in enumerate(job.views))
-    each = TRANSCODES * _transcode_seconds(job.views[0], job.settings) + EYE_SECONDS[job.settings.method] / 2
+    eyes = BUILT_IN.get(job.settings.method.name, BUILT_IN[DEFAULT]).cpu_seconds
+    each = TRANSCODES * _transcode_seconds(job.views[0], job.settings.encoding) + eyes / 2
     return Forecast(frames * each, needed_bytes(job))
 
 
@@ -37,7 +37,7 @@ def wall_seconds(cpu_seconds: float, cores: int) -> float:
     return START_SECONDS + cpu_seconds / cores
 
 
-def _transcode_seconds(view: View, settings: Settings) -> float:
+def _transcode_seconds(view: View, settings: Encoding) -> float:
     """CPU time to decode, convert and encode one frame."""
     count = min(len(view.timestamps), 24, max(3, TRIAL_PIXELS // (view.width * view.height)))
     with tempfile.TemporaryDirectory() as folder:

@@ -36,9 +36,8 @@ class Options:
         """Check options as they are typed; `overrides` are KEY=VALUE texts."""
         if stereo not in (None, *get_args(Stereo)):
             raise PolarcoreError(f"stereo: expected side-by-side or anaglyph, not {stereo!r}")
-        return cls(
-            parse_settings(method, overrides), _check_label(method if label is None else label), keep_frames, stereo
-        )
+        settings = parse_settings(method, overrides)
+        return cls(settings, _check_label(settings.method.name if label is None else label), keep_frames, stereo)
 
 
 def _check_label(label: str) -> str:

@@ -100,6 +100,6 @@ class Progress:
 
 
 def _fraction(job: Job, stage: str, share: float) -> float:
-    costs = _COSTS | ({"enhance": _PAPER_ENHANCE_COST} if job.settings.method == "paper" else {})
+    costs = _COSTS | ({"enhance": _PAPER_ENHANCE_COST} if job.settings.method.name == "paper" else {})
     earlier = sum(costs[name] for name in STAGES[: STAGES.index(stage)])
     return (earlier + costs[stage] * share) / sum(costs.values())

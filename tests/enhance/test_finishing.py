@@ -8,10 +8,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import polarcore
-from polarcore.enhance.frames import FADE, enhance, fade
+from polarcore.enhance.painting import FADE, fade, paint_baseline
 from polarcore.errors import PolarcoreError
 from polarcore.glasses.stretches import stretches
-from polarcore.settings import Settings
+from polarcore.settings import Finishing
 
 
 @pytest.fixture(scope="module")
@@ -37,7 +37,7 @@ def test_the_rim_has_no_ring(clear):
 
 def test_methods_differ_only_where_the_patch_is_pasted(clear):
     ours = clear.run()
-    dark = enhance(clear.footage, clear.rig, Settings(), range(16), clear.size, "dark")
+    dark = paint_baseline(clear.footage, clear.rig, Finishing(), range(16), clear.size, "dark")
     outside = ours.patch[..., 3] == 0
     assert np.array_equal(ours.patch[outside], dark.patch[outside])
     assert clear.shown(dark).mean() < 0.75 * clear.shown(ours).mean()

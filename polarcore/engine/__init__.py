@@ -1,0 +1,1 @@
+"""Plans, withdraws and runs blocks of work. It knows nothing of glasses or video."""
