@@ -7,7 +7,7 @@ import numpy as np
 
 _FLAGS = av.video.reformatter.Interpolation
 EXACT = _FLAGS.BICUBIC | _FLAGS.ACCURATE_RND | _FLAGS.FULL_CHR_H_INT
-MATRICES = {1: "ITU709", 2: "ITU709", 5: "ITU601", 6: "ITU601"}
+MATRICES = {1: "ITU709", 2: "ITU601", 5: "ITU601", 6: "ITU601"}
 FINE = {
     "libx264": {"crf": "4", "preset": "veryfast", "g": "12"},
     "libx265": {"crf": "4", "preset": "ultrafast", "g": "12", "x265-params": "log-level=none:pools=none"},
@@ -25,7 +25,7 @@ def pictures(count, width=96, height=64, seed=0):
 
 def write_video(
     path, images, *, codec="libx264", layout="yuv420p", matrix=1, full=False, transfer=2, times=None, fps=30,
-    rotation=0, mirrored=False, options=None, container=None, audio=None, audio_start=0.0,
+    rotation=0, mirrored=False, options=None, container=None, audio=None, audio_start=0.0, aspect=None,
 ):  # fmt: skip
     """`times` are in seconds. `audio` names a codec, and gets a click at 0.5 s in a silent track."""
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -38,6 +38,8 @@ def write_video(
         encoder.height, encoder.width = image.shape[:2]
         encoder.pix_fmt, encoder.time_base, encoder.thread_count = layout, time_base, 1
         encoder.colorspace, encoder.color_range, encoder.color_trc = matrix, 1 + full, transfer
+        if aspect:
+            encoder.sample_aspect_ratio = aspect
         if rotation or mirrored:
             stream.set_display_rotation(rotation, hflip=mirrored)
         sound = output.add_stream(audio, 48000, layout="mono") if audio else None

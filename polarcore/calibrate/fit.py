@@ -58,6 +58,7 @@ def fit_camera(bare: Path, filtered: Path, both: Path, *, response: bool = True)
     exposures, warnings = relative_exposures(shots)
     tagged = [Curve.named(shot.transfer) for shot in shots]
     alike = len({shot.transfer for shot in shots}) == 1
+    response = response and all(curve.peak == 1 for curve in tagged)  # a chart says nothing of HDR's headroom
     fitted = fit_response([shot.chart for shot in shots], tagged[0]) if response and alike else None
     if response and not alike:
         warnings.append("The shots are tagged with different transfer curves, so no response curve was fitted.")

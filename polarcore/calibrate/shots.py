@@ -5,11 +5,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
-from PIL import ExifTags, Image
+from PIL import ExifTags
 
 from polarcore.calibrate.chart import Chart, find_chart
 from polarcore.errors import InputError
-from polarcore.media.kinds import IMAGE_SUFFIXES
+from polarcore.media.images import open_header
+from polarcore.media.kinds import is_image
 from polarcore.media.pixels import to_rgb
 from polarcore.media.view import open_view
 
@@ -64,9 +65,9 @@ def relative_exposures(shots: Sequence[ChartShot]) -> tuple[np.ndarray, list[str
 
 
 def _read_exif(path: Path) -> dict[int, object]:
-    if path.is_dir() or path.suffix.lower() not in IMAGE_SUFFIXES:
+    if path.is_dir() or not is_image(path):
         return {}
-    with Image.open(path) as photo:
+    with open_header(path) as photo:
         exif = photo.getexif()
         return {**exif, **exif.get_ifd(ExifTags.IFD.Exif)}
 

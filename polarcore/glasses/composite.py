@@ -34,6 +34,7 @@ def paint_lens(
     some of its old glass, as a ring, so it is mixed anew from the rim beside it and the new eye. `subsampled` says
     that the source kept its colour at half size.
     """
+    curve = curve.delivered
     x, y, width, height = cv2.boundingRect(cv2.perspectiveTransform(grid.corners, homography))
     region = patch[max(y, 0) : max(y + height, 0), max(x, 0) : max(x + width, 0)]
     if min(region.shape[:2]) < 3:

@@ -18,6 +18,7 @@ from polarcore.glasses.sampling import read_frames, sample_rounds
 from polarcore.glasses.shape import learn_shape
 from polarcore.glasses.wearers import CERTAIN, sight_wearers
 from polarcore.media.view import View
+from polarcore.pairing.mirror import refuse_flipped
 from polarcore.session.schema import SIDES, Session
 
 NO_GLASSES = (
@@ -114,6 +115,7 @@ def _survey(views: Sequence[View], session: Session, drawn: Sequence[Mapping[int
                 so_far.append(sight_wearers(shot, frame, outlined.get(frame)))
         if finding := _conclude(seen, session.see_through, last=number == len(rounds) - 1):
             return finding
+    refuse_flipped(views, session.file)
     index, cause = _refusal(seen)
     raise InputError(views[index].path, cause)
 

@@ -18,7 +18,7 @@ _DUBOIS = np.array(
 
 def anaglyph(left: np.ndarray, right: np.ndarray, transfer: str = "srgb") -> np.ndarray:
     """The red-cyan picture of two uint8 RGB images of one size, mixed in linear light. Red is for the left eye."""
-    curve = Curve.named(transfer)
+    curve = Curve.named(transfer).delivered
     table = curve.to_light(np.linspace(0, 1, 256))
     light = cv2.transform(cv2.LUT(left, table), _DUBOIS[:, :3]) + cv2.transform(cv2.LUT(right, table), _DUBOIS[:, 3:])
     return cv2.convertScaleAbs(curve.to_code(light), alpha=255)

@@ -9,7 +9,8 @@ import numba
 import numpy as np
 from numpy.typing import ArrayLike
 
-from polarcore.media.pixels import PixelFormat, Planes, pad_to_even, to_output_planes, to_rgb
+from polarcore.media.gamut import to_bt709
+from polarcore.media.pixels import PixelFormat, Planes, pad_to_even, to_output_planes, to_rgb, to_source_rgb
 from polarcore.model.colour import Curve
 
 OUTPUT = PixelFormat()
@@ -24,12 +25,15 @@ class Finisher:
 
     def __init__(self, format: PixelFormat, matrix: ArrayLike, response: Curve) -> None:
         self._format, self._matrix, self._response = format, np.asarray(matrix, np.float32), response
-        self._is_identity = np.allclose(self._matrix, np.eye(3), atol=1e-5)
+        self._is_identity = not format.is_hdr and np.allclose(self._matrix, np.eye(3), atol=1e-5)
         self._state = np.zeros(256 * 256, np.uint8)
         self._table = np.empty((256 * 256, 256), np.uint32)
 
     def __call__(self, planes: Planes) -> Planes:
         format = self._format
+        if format.is_hdr:  # one matrix does the primaries too, which saves a trip through the curve
+            matrix = self._matrix @ to_bt709(format.primaries)
+            return to_output_planes(self._through(matrix, to_source_rgb(planes, format)))
         if format.depth > 8 or format.subsampling[0] == 1:
             return to_output_planes(self.apply(to_rgb(planes, format)))
         y, u, v = pad_to_even(planes[0]), self._resite(planes[1]), self._resite(planes[2])
@@ -43,10 +47,11 @@ class Finisher:
         return out
 
     def apply(self, code: np.ndarray) -> np.ndarray:
-        """The matrix applied to a float32 RGB image of code values."""
-        if self._is_identity:
-            return code.clip(0, 1)
-        return self._response.to_code(cv2.transform(self._response.to_light(code), self._matrix))
+        """The matrix applied to a float32 RGB image from `to_rgb`, in the delivered curve's code values."""
+        return code.clip(0, 1) if self._is_identity else self._through(self._matrix, code)
+
+    def _through(self, matrix: np.ndarray, code: np.ndarray) -> np.ndarray:
+        return self._response.delivered.to_code(cv2.transform(self._response.to_light(code), matrix))
 
     def _resite(self, chroma: np.ndarray) -> np.ndarray:
         """A chroma plane sampled where the output's is. MJPEG, for one, is 4:2:2 with centred samples."""

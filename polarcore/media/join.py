@@ -13,8 +13,8 @@ import numpy as np
 from av.container import InputContainer, OutputContainer
 
 from polarcore.errors import InputError
+from polarcore.media.container import open_container
 from polarcore.media.source import Sound
-from polarcore.media.video import open_container
 from polarcore.media.writer import create_mp4
 
 _COPIED_AUDIO = ("aac", "ac3", "alac", "eac3", "flac", "mp3", "mp3float", "opus", "libopus")
@@ -42,7 +42,7 @@ def join(
         tracks = [_video_packets(segments, template.codec_context.extradata, stream, ticks, Fraction(1, scale))]
         if sound:
             span = sound.origin + times[0], sound.origin + times[-1] if trim_end else np.inf
-            tracks += _audio_tracks(sound.path, output, *span, inputs)
+            tracks += _audio_tracks(sound, output, *span, inputs)
         _mux(output, tracks)
 
 
@@ -52,7 +52,7 @@ def save_sound(sound: Sound, path: Path) -> bool:
         if not _audio_streams(source):
             return False
     with create_mp4(path) as output, ExitStack() as inputs:
-        _mux(output, _audio_tracks(sound.path, output, sound.origin, np.inf, inputs))
+        _mux(output, _audio_tracks(sound, output, sound.origin, np.inf, inputs))
     return True
 
 
@@ -86,14 +86,14 @@ def _audio_streams(source: InputContainer) -> list[av.AudioStream]:
 
 
 def _audio_tracks(
-    path: Path, output: OutputContainer, start: float, end: float, inputs: ExitStack
+    sound: Sound, output: OutputContainer, start: float, end: float, inputs: ExitStack
 ) -> list[Iterator[av.Packet]]:
     """Each audio track from `start` on: copied where MP4 players know its codec, and otherwise as AAC."""
     tracks = []
-    for number in range(len(_audio_streams(inputs.enter_context(open_container(path))))):
-        source = inputs.enter_context(open_container(path))  # one each, so that tracks are read independently
+    for number in range(len(_audio_streams(inputs.enter_context(open_container(sound.path))))):
+        source = inputs.enter_context(open_container(sound.path))  # one each, so that tracks are read independently
         stream = _audio_streams(source)[number]
-        packets = _audio_packets(source, stream, start, end)
+        packets = _audio_packets(source, stream, sound.shifts, start, end)
         if stream.codec_context.name in _COPIED_AUDIO and stream.codec_context.sample_rate >= _LOWEST_COPIED_RATE:
             tracks.append(_copied(packets, output.add_stream_from_template(stream)))
         else:
@@ -101,12 +101,19 @@ def _audio_tracks(
     return tracks
 
 
-def _audio_packets(source: InputContainer, stream: av.AudioStream, start: float, end: float) -> Iterator[av.Packet]:
+def _audio_packets(
+    source: InputContainer, stream: av.AudioStream, shifts: Sequence[float], start: float, end: float
+) -> Iterator[av.Packet]:
     tick = float(stream.time_base or 1)
-    latest = -np.inf
+    latest, shift, before = -np.inf, 0, None
     with suppress(av.InvalidDataError):
         for packet in source.demux(stream):
-            if packet.pts is None or packet.pts <= latest:
+            if packet.pts is None:
+                continue
+            if before is not None and not 0 <= packet.pts - before < 1 / tick:  # follow the video to its next part
+                shift = round(shifts[abs((packet.pts - latest) * tick + np.array(shifts)).argmin()] / tick)
+            before, packet.pts = packet.pts, packet.pts + shift
+            if packet.pts <= latest:
                 continue
             if packet.pts * tick >= end:
                 return

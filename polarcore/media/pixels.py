@@ -9,6 +9,9 @@ import cv2
 import numba
 import numpy as np
 
+from polarcore.media.gamut import to_bt709
+from polarcore.model.colour import HDR, Curve
+
 Planes = tuple[np.ndarray, ...]
 Real = float | np.float32
 
@@ -26,7 +29,7 @@ class PixelFormat:
     full_range: bool = False
     transfer: str = "srgb"  # a name for model.colour.Curve
     siting: tuple[float, float] = (0.0, 0.5)  # (x, y) of the first chroma sample, in luma pixels
-    primaries: int = 1  # the ITU-T H.273 code; it is only passed on to outputs
+    primaries: int = 1  # the ITU-T H.273 code. HDR is converted to BT.709's; otherwise they pass to outputs
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "subsampling", tuple(self.subsampling))
@@ -39,6 +42,10 @@ class PixelFormat:
     @property
     def dtype(self) -> type[np.unsignedinteger]:
         return np.uint8 if self.depth <= 8 else np.uint16
+
+    @property
+    def is_hdr(self) -> bool:
+        return self.transfer in HDR
 
     def plane_shapes(self, width: int, height: int) -> tuple[tuple[int, int], ...]:
         chroma = (-(-height // self.subsampling[1]), -(-width // self.subsampling[0]))
@@ -75,7 +82,19 @@ def crop(planes: Planes, format: PixelFormat, x: int, y: int, width: int, height
 
 
 def to_rgb(planes: Planes, format: PixelFormat) -> np.ndarray:
-    """Float32 (height, width, 3) code values, nominally 0..1 and not clipped."""
+    """Float32 (height, width, 3) code values, nominally 0..1 and not clipped.
+
+    HDR keeps its own curve, and so its headroom, but gets the BT.709 primaries that matrices and priors assume.
+    """
+    code = to_source_rgb(planes, format)
+    if not format.is_hdr or format.primaries == 1:
+        return code
+    curve = Curve.named(format.transfer)
+    return curve.to_code(cv2.transform(curve.to_light(code), to_bt709(format.primaries)))
+
+
+def to_source_rgb(planes: Planes, format: PixelFormat) -> np.ndarray:
+    """As `to_rgb`, but always in the source's own primaries."""
     rgb = np.empty((*planes[0].shape, 3), np.float32)
     y, u, v = (plane.copy() for plane in planes)  # Numba compiles anew for read-only or strided arrays
     _to_rgb(y, u, v, format.subsampling, np.array(format.siting), _decoding(format), rgb)
@@ -83,8 +102,11 @@ def to_rgb(planes: Planes, format: PixelFormat) -> np.ndarray:
 
 
 def to_rgb8(planes: Planes, format: PixelFormat) -> np.ndarray:
-    """Uint8 (height, width, 3) code values."""
+    """Uint8 (height, width, 3) code values to look at. HDR is shown as it is delivered."""
     rgb = to_rgb(planes, format)
+    if format.is_hdr:
+        curve = Curve.named(format.transfer)
+        rgb = curve.delivered.to_code(curve.to_light(rgb))
     return _quantise(rgb.ravel()).reshape(rgb.shape)
 
 

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from polarcore.media.pixels import PixelFormat, Planes
@@ -15,6 +15,8 @@ class Sound:
 
     path: Path
     origin: float
+    shifts: tuple[float, ...] = (0.0,)
+    """Where the clock restarts in mid-file: the seconds that were added to each part's video."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +29,10 @@ class Source(ABC):
     format: PixelFormat
     timing: Timing
     fingerprint: str
+    has_rate: bool = field(default=True, kw_only=True)
+    """False where the timing comes from the `fps` that was given: for images, and for a bare stream."""
+    notes: tuple[str, ...] = field(default=(), kw_only=True)
+    """What was assumed or converted in reading it."""
 
     @property
     def sound(self) -> Sound | None:

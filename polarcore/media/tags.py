@@ -1,39 +1,66 @@
 """From a decoded frame's tags to a PixelFormat and upright planes. Codes are those of ITU-T H.273."""
 
 import re
-from dataclasses import replace
+import shlex
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import av
 import numpy as np
+from av.video.reformatter import Interpolation
 
 from polarcore.errors import InputError
+from polarcore.media.gamut import CONVERTIBLE
 from polarcore.media.pixels import PixelFormat, Planes
+from polarcore.model.colour import HDR
 
-TRANSFER_CODES = {"srgb": 13, "bt709": 1, "gamma22": 4, "gamma28": 5, "linear": 8}
-_TRANSFERS = {code: name for name, code in TRANSFER_CODES.items()} | dict.fromkeys((6, 7, 11, 12, 14, 15), "bt709")
-_REFUSED_TRANSFERS = {16: "HDR (PQ)", 18: "HDR (HLG)", 9: "logarithmic", 10: "logarithmic", 17: "cinema (ST 428)"}
-_MATRICES = {0: "bt709", 1: "bt709", 2: "bt709", 4: "bt601", 5: "bt601", 6: "bt601", 7: "bt709", 9: "bt2020"}
+TRANSFER_CODES = {"srgb": 13, "bt709": 1, "gamma22": 4, "gamma28": 5, "linear": 8, "pq": 16, "hlg": 18}
+TRANSFERS = {code: name for name, code in TRANSFER_CODES.items()} | dict.fromkeys((6, 7, 11, 12, 14, 15), "bt709")
+_REFUSED_TRANSFERS = {9: "log100", 10: "log316", 17: "smpte428"}
+_UNTAGGED = (0, 2, 3)
+_STRETCH = Interpolation.BICUBIC | Interpolation.ACCURATE_RND | Interpolation.BITEXACT
+_MATRICES = {1: "bt709", 4: "bt601", 5: "bt601", 6: "bt601", 7: "bt709", 9: "bt2020"}
 _SITINGS = {2: (0.5, 0.5), 3: (0.0, 0.0), 4: (0.5, 0.0), 5: (0.0, 1.0), 6: (0.5, 1.0)}
 _USABLE_AS_IS = re.compile(r"(yuv[aj]?4(20|22|40|44)p|gbra?p)(\d+le)?")
 
 
-def check_supported(path: Path, frame: av.VideoFrame) -> None:
+@dataclass(frozen=True)
+class ColourOverride:
+    """What the user says of a video's colour, which goes before its tags."""
+
+    matrix: str | None = None
+    range: str | None = None
+    transfer: str | None = None
+
+
+def conversion(path: Path, filters: str | None = None) -> str:
+    """The end of a refusal: a command that writes a readable copy. FFmpeg applies the display tags by itself."""
+    source = path.absolute()
+    command = ["ffmpeg", "-i", source, *(("-vf", filters) if filters else ()), "-c:v", "libx264", "-crf", "10"]
+    copy = source.with_name(f"{source.stem}-converted.mp4")
+    return f"convert it, and name the copy in the session file: {shlex.join(map(str, [*command, copy]))}"
+
+
+def check_supported(path: Path, frame: av.VideoFrame, colour: ColourOverride) -> None:
     """Refuse, by name, footage that would otherwise be misread."""
-    causes = []
-    if kind := _REFUSED_TRANSFERS.get(frame.color_trc):
-        causes.append(f"{kind} footage is not supported; record in standard dynamic range")
+    causes: dict[str, str] = {}  # each with the filter that ends it
     if frame.interlaced_frame:
-        causes.append("interlaced footage is not supported; record progressive, or deinterlace (ffmpeg -vf bwdif)")
+        causes["interlaced footage"] = "bwdif=mode=send_frame"
     if _is_mirrored(frame):
-        causes.append("it is tagged as mirrored, which is not supported; turn mirroring off, or encode it again")
+        causes["video tagged as mirrored"] = ""
     elif frame.rotation % 90:
-        causes.append(f"it is tagged as rotated by {frame.rotation} degrees; only quarter turns are supported")
-    if not frame.format.is_rgb and frame.colorspace not in _MATRICES:
-        causes.append(f"its colour matrix (code {frame.colorspace}) is not supported; use BT.709 or BT.601")
+        causes[f"rotation by {frame.rotation} degrees, not by quarter turns,"] = ""
+    if frame.color_trc in _REFUSED_TRANSFERS and not colour.transfer:
+        causes[f"the {_REFUSED_TRANSFERS[frame.color_trc]} transfer curve"] = "zscale=transfer=bt709"
+    if not (frame.format.is_rgb or colour.matrix or frame.colorspace in (*_MATRICES, *_UNTAGGED)):
+        causes[f"its colour matrix (code {frame.colorspace})"] = "zscale=matrix=bt709"
+    if _transfer(frame, colour) in HDR and frame.color_primaries not in (*CONVERTIBLE, *_UNTAGGED):
+        causes[f"HDR with the primaries of code {frame.color_primaries}"] = "zscale=primaries=bt2020"
     if causes:
-        raise InputError(path, *causes)
+        remedy = conversion(path, ",".join(filter(None, causes.values())))
+        raise InputError(path, f"{' and '.join(causes)} {'is' if len(causes) == 1 else 'are'} not supported; {remedy}")
 
 
 def _is_mirrored(frame: av.VideoFrame) -> bool:
@@ -56,11 +83,11 @@ def planar(frame: av.VideoFrame) -> av.VideoFrame:
     return frame.reformat(format=name + "16le" if layout.components[0].bits > 8 else name)
 
 
-def pixel_format(frame: av.VideoFrame) -> PixelFormat:
-    """The format of `upright_planes`. An untagged curve is sRGB and an untagged matrix BT.709."""
+def pixel_format(frame: av.VideoFrame, colour: ColourOverride) -> PixelFormat:
+    """The format of `upright_planes`."""
     layout = planar(frame).format
-    depth, transfer = layout.components[0].bits, _TRANSFERS.get(frame.color_trc, "srgb")
-    primaries = 1 if frame.color_primaries in (0, 2, 3) else frame.color_primaries
+    depth, transfer = layout.components[0].bits, _transfer(frame, colour)
+    primaries = frame.color_primaries if frame.color_primaries not in _UNTAGGED else 9 if transfer in HDR else 1
     if layout.is_rgb:
         return replace(PixelFormat.rgb(depth, transfer), primaries=primaries)
     sx, sy = 4 // layout.chroma_width(4), 4 // layout.chroma_height(4)
@@ -68,13 +95,44 @@ def pixel_format(frame: av.VideoFrame) -> PixelFormat:
     x, y = x * (sx - 1), y * (sy - 1)
     for _ in range(quarter_turns(frame)):
         sx, sy, x, y = sy, sx, y, sx - 1 - x
-    full_range = frame.color_range == 2 or layout.name.startswith("yuvj")
-    return PixelFormat(depth, (sx, sy), _MATRICES[frame.colorspace], full_range, transfer, (x, y), primaries)
+    is_full = frame.color_range == 2 or layout.name.startswith("yuvj")
+    matrix = colour.matrix or _MATRICES.get(frame.colorspace) or _likely_matrix(frame, primaries)
+    return PixelFormat(
+        depth, (sx, sy), matrix, colour.range == "full" if colour.range else is_full, transfer, (x, y), primaries
+    )
 
 
-def upright_planes(frame: av.VideoFrame, turns: int) -> Planes:
+def _transfer(frame: av.VideoFrame, colour: ColourOverride) -> str:
+    return colour.transfer or TRANSFERS.get(frame.color_trc, "srgb")
+
+
+def _likely_matrix(frame: av.VideoFrame, primaries: int) -> str:
+    """What players take an untagged matrix for: that of the primaries, or else the one usual at this size."""
+    if primaries == 9:
+        return "bt2020"
+    return "bt709" if frame.width >= 1280 or frame.height > 576 else "bt601"
+
+
+def colour_notes(frame: av.VideoFrame, format: PixelFormat, colour: ColourOverride) -> Iterator[str]:
+    if format.matrix != "rgb" and frame.colorspace in _UNTAGGED and not colour.matrix:
+        yield f"its matrix is untagged, so {format.matrix} is assumed, as players do (`colour:` overrides this)"
+    if colour != ColourOverride():
+        yield "read as `colour:` says"
+
+
+def square_size(width: int, height: int, aspect: float) -> tuple[int, int]:
+    """The size at which pixels of this width over height become square. Nothing shrinks, so no detail is lost."""
+    if abs(aspect - 1) < 0.004:  # what scaling to an even size leaves behind
+        return width, height
+    return (2 * round(width * aspect / 2), height) if aspect > 1 else (width, 2 * round(height / aspect / 2))
+
+
+def upright_planes(frame: av.VideoFrame, turns: int, size: tuple[int, int]) -> Planes:
     """Arrays on the decoder's own memory, which later frames are predicted from, so they are read-only."""
     frame = planar(frame)
+    width, height = size[::-1] if turns % 2 else size
+    if (width, height) != (frame.width, frame.height):
+        frame = frame.reformat(width, height, interpolation=_STRETCH, threads=1)
     dtype = np.uint8 if frame.format.components[0].bits <= 8 else np.uint16
     planes = [as_array(plane, dtype) for plane in frame.planes[:3]]
     for plane in planes:

@@ -10,31 +10,45 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 
-class Timing:
-    """Rising presentation times, in ticks of `time_base`, and the frames at which decoding can start.
+class PackedRows:
+    """Rows of slowly changing integers. They travel to a worker with every block, so they pickle compressed."""
 
-    It travels to a worker with every block, so it pickles compressed: an hour at a steady rate is about a kilobyte.
-    """
+    def __init__(self, rows: ArrayLike) -> None:
+        steps = np.diff(np.asarray(rows, np.int64), prepend=0)
+        self._shape, self._packed = steps.shape, zlib.compress(steps.tobytes())
+
+    def __getstate__(self) -> dict[str, object]:
+        return {"_shape": self._shape, "_packed": self._packed}
+
+    @cached_property
+    def rows(self) -> np.ndarray:
+        return np.frombuffer(zlib.decompress(self._packed), np.int64).reshape(self._shape).cumsum(axis=1)
+
+
+class Timing:
+    """Rising presentation times, in ticks of `time_base`, and the frames at which decoding can start."""
 
     def __init__(self, ticks: ArrayLike, is_key: ArrayLike, time_base: Fraction, last_duration: int) -> None:
         self.time_base = time_base
         self.last_duration = last_duration
-        self._packed = zlib.compress(np.array([np.diff(ticks, prepend=0), is_key], np.int64).tobytes())
+        self._frames = PackedRows(np.array([ticks, is_key], np.int64))
+
+    @staticmethod
+    def steady(is_key: np.ndarray, fps: float) -> Timing:
+        rate = Fraction(fps).limit_denominator(1001)
+        return Timing(np.arange(len(is_key)) * rate.denominator, is_key, Fraction(1, rate.numerator), rate.denominator)
 
     def __getstate__(self) -> dict[str, object]:
-        return {name: vars(self)[name] for name in ("time_base", "last_duration", "_packed")}
+        return {name: vars(self)[name] for name in ("time_base", "last_duration", "_frames")}
 
-    def _row(self, number: int) -> np.ndarray:
-        return np.frombuffer(zlib.decompress(self._packed), np.int64).reshape(2, -1)[number]
-
-    @cached_property
+    @property
     def ticks(self) -> np.ndarray:
-        return np.cumsum(self._row(0))
+        return self._frames.rows[0]
 
     @cached_property
     def keyframes(self) -> np.ndarray:
         """Frame numbers, always starting with 0."""
-        return np.union1d(np.flatnonzero(self._row(1)), [0])
+        return np.union1d(np.flatnonzero(self._frames.rows[1]), [0])
 
     @cached_property
     def seconds(self) -> np.ndarray:
@@ -47,7 +61,3 @@ class Timing:
         steps = np.diff(self.ticks) if len(self.ticks) > 1 else np.array([self.last_duration])
         usual = np.quantile(steps, 0.5, method="lower")
         return float(1 / (steps[abs(steps - usual) < 0.4 * usual].mean() * float(self.time_base)))
-
-    def index(self, tick: int) -> int:
-        """The first frame shown at or after a tick."""
-        return int(np.searchsorted(self.ticks, tick))

@@ -10,10 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from polarcore.errors import InputError
-from polarcore.media.images import open_images
-from polarcore.media.kinds import IMAGE_SUFFIXES
+from polarcore.media.images import is_animation, open_images
+from polarcore.media.kinds import is_image
 from polarcore.media.pixels import PixelFormat, Planes, crop
 from polarcore.media.source import Source
+from polarcore.media.tags import ColourOverride
 from polarcore.media.video import open_video
 
 DEFAULT_FPS = 30.0
@@ -76,13 +77,15 @@ class View:
         )
 
 
-def open_view(path: Path, fps: float | None = None) -> View:
-    """Probe a video, a still or a folder of images. `fps` is for images, which have no rate of their own."""
+def open_view(path: Path, fps: float | None = None, colour: ColourOverride | None = None) -> View:
+    """Probe a video, a still or a folder of images. `fps` is for what has no rate of its own; `colour`, for video."""
     if not path.exists():
         raise InputError(path, "no such file or folder")
     try:
-        is_images = path.is_dir() or path.suffix.lower() in IMAGE_SUFFIXES
-        source = open_images(path, fps or DEFAULT_FPS) if is_images else open_video(path)
+        if path.is_dir() or (is_image(path) and not is_animation(path)):
+            source: Source = open_images(path, fps or DEFAULT_FPS)
+        else:
+            source = open_video(path, fps or DEFAULT_FPS, colour or ColourOverride())
     except OSError as error:
         raise InputError(path, f"cannot be read: {error.strerror}") from error
     return View(source, 0, 0, source.width, source.height, source.fingerprint)

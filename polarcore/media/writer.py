@@ -17,6 +17,7 @@ from av.filter import Graph
 from polarcore.files import atomic
 from polarcore.media.pixels import Planes, to_output_planes
 from polarcore.media.tags import TRANSFER_CODES, as_array
+from polarcore.model.colour import HDR
 
 _TIME_BASE = Fraction(1, 120_000)  # holds 24, 25, 30 and 60 frames a second and their NTSC rates exactly
 _MACROBLOCK = 16
@@ -36,6 +37,7 @@ class VideoWriter:
     """An 8-bit 4:2:0 BT.709 MP4, which appears at `path` only when the `with` block ends without an error.
 
     An odd width or height is padded by one pixel. Frames given no `time` follow each other at `fps`.
+    `transfer` and `primaries` are the source's. What is delivered of an HDR source is tagged as sRGB.
     """
 
     def __init__(
@@ -53,6 +55,8 @@ class VideoWriter:
     ) -> None:
         self._rate, self._count = Fraction(fps).limit_denominator(1001), 0
         self._detail_filter = lru_cache(maxsize=4)(_detail_filter)
+        if transfer in HDR:
+            transfer, primaries = "srgb", 1
         # Without cpu-independent, x264 gives a slightly different file each time on processors with AVX-512.
         options = {"crf": str(crf), "preset": preset, "x264-params": "cpu-independent=1"}
         with ExitStack() as stack:

@@ -12,12 +12,29 @@ from numpy.typing import ArrayLike
 LUMA = np.array([0.2126, 0.7152, 0.0722], np.float32)
 TABLE_SIZE = 255 * 64 + 1  # so fine that the nearest entry will do, and with one for each 8-bit value
 
+HDR = ("hlg", "pq")
+"""Curves whose light goes on past 1, which is the reference white of ITU-R BT.2408."""
+
+
+def _hlg(code: np.ndarray) -> np.ndarray:
+    """Scene light by BT.2100's inverse OETF, over that of a 75% signal."""
+    return np.where(code <= 0.5, code**2 / 3, (np.exp((code - 0.55991073) / 0.17883277) + 0.28466892) / 12) / 0.26496256
+
+
+def _pq(code: np.ndarray) -> np.ndarray:
+    """Luminance by BT.2100's EOTF, over 203 cd/m²."""
+    root = code ** (32 / 2523)
+    return (np.maximum(root - 107 / 128, 0) / (2413 / 128 - 2392 / 128 * root)) ** (8192 / 1305) * 10000 / 203
+
+
 _STANDARD: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "srgb": lambda code: np.where(code <= 0.04045, code / 12.92, ((code + 0.055) / 1.055) ** 2.4),
     "bt709": lambda code: np.where(code < 0.081, code / 4.5, ((code + 0.099) / 1.099) ** (1 / 0.45)),
     "gamma22": lambda code: code**2.2,
     "gamma28": lambda code: code**2.8,
     "linear": lambda code: code,
+    "hlg": _hlg,
+    "pq": _pq,
 }
 
 
@@ -30,8 +47,18 @@ class Curve:
     @staticmethod
     @cache
     def named(name: str) -> Curve:
-        """One of srgb, bt709, gamma22, gamma28 and linear."""
+        """One of srgb, bt709, gamma22, gamma28, linear, hlg and pq."""
         return Curve(_STANDARD[name](np.linspace(0, 1, 256)))
+
+    @cached_property
+    def peak(self) -> float:
+        """The most light that a code value stands for: 1, unless the curve has headroom above white."""
+        return float(self.samples[-1]) if self.samples[-1] > 1.01 else 1.0
+
+    @property
+    def delivered(self) -> Curve:
+        """The curve of the outputs, which have no headroom: this one, or sRGB up to an HDR curve's white."""
+        return Curve.named("srgb") if self.peak > 1 else self
 
     @cached_property
     def lights(self) -> np.ndarray:
@@ -42,7 +69,7 @@ class Curve:
     @cached_property
     def codes(self) -> np.ndarray:
         """The inverse, sampled evenly in the square root of light so that the shadows keep their precision."""
-        light = np.linspace(0, 1, TABLE_SIZE) ** 2
+        light = self.peak * np.linspace(0, 1, TABLE_SIZE) ** 2
         return np.interp(light, self.samples, np.linspace(0, 1, len(self.samples))).astype(np.float32)
 
     def to_light(self, code: ArrayLike) -> np.ndarray:
@@ -51,8 +78,10 @@ class Curve:
         return _look_up(code.ravel(), self.lights, False).reshape(code.shape)
 
     def to_code(self, light: ArrayLike) -> np.ndarray:
-        """Code values for linear light, which is clipped to 0..1."""
+        """Code values for linear light, which is clipped to 0..`peak`."""
         light = np.asarray(light, np.float32)
+        if self.peak > 1:
+            light = light / np.float32(self.peak)
         return _look_up(light.ravel(), self.codes, True).reshape(light.shape)
 
 

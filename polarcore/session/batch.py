@@ -10,8 +10,7 @@ from typing import Annotated
 from pydantic import AfterValidator, BeforeValidator
 
 from polarcore.errors import InputError
-from polarcore.media.kinds import VIDEO_SUFFIXES
-from polarcore.session.load import SESSION_FILES, is_session_folder, load_session
+from polarcore.session.load import SESSION_FILES, is_recording, is_session_folder, load_session
 from polarcore.session.schema import FOOTAGE_KEYS, SessionFile
 from polarcore.session.typed import RelativePath, Typed, plain_key, read_model, read_yaml
 
@@ -131,7 +130,7 @@ class _Search:
             elif _is_yaml(child) and _is_session_file(child):
                 found.append(Entry(child, self.defaults))
         # Videos under other names are a session that lacks its file: better a failure than silence.
-        if not found and any(child.suffix.lower() in VIDEO_SUFFIXES for child in children):
+        if not found and any(map(is_recording, children)):
             found.append(Entry(folder, self.defaults))
         return found
 

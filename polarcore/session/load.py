@@ -8,11 +8,15 @@ from pathlib import Path
 from typing import Any
 
 from polarcore.errors import InputError
-from polarcore.media.kinds import IMAGE_SUFFIXES, VIDEO_SUFFIXES
+from polarcore.media.kinds import has_usual_video_name, is_image, is_video, may_be_recording
 from polarcore.session.schema import FOOTAGE_KEYS, SIDES, Session, SessionFile, check_name
 from polarcore.session.typed import read_yaml, validate
 
+_UNREADABLE, _STILL, _OTHER_VIDEO, _USUAL = range(1, 5)
 SESSION_FILES = ("session.yaml", "session.yml")
+_IF_STACKED = (
+    "if {name} holds both views, write `stereo: {name}` and `layout: side-by-side` (or top-bottom) in session.yaml"
+)
 
 
 def load_session(
@@ -40,15 +44,24 @@ def load_session(
 
 def is_session_folder(folder: Path) -> bool:
     """Whether a folder is meant as one session, even a faulty one."""
-    return folder.is_dir() and any(entry.name.lower() in SESSION_FILES or _side_of(entry) for entry in folder.iterdir())
+    return folder.is_dir() and any(
+        entry.name.lower() in SESSION_FILES or (entry.stem.lower() in SIDES and _standing(entry) > _UNREADABLE)
+        for entry in folder.iterdir()
+    )
+
+
+def is_recording(path: Path) -> bool:
+    """Whether a file is a video, or is named as a view though it cannot be read. Either must not be passed over."""
+    return _standing(path) > 0 if path.stem.lower() in SIDES else bool(path.suffix) and is_video(path)
 
 
 def find_session_file(path: Path) -> Path | None:
     """The session file that a path is or holds; None for a folder without one."""
     if not path.exists():
         raise InputError(path, "no such file or folder")
-    if path.suffix.lower() in VIDEO_SUFFIXES | IMAGE_SUFFIXES and not path.is_dir():
-        raise InputError(path, "this is footage, not a session; name the folder that holds left.* and right.*")
+    if not path.is_dir() and (is_image(path) or is_video(path)):
+        advice = f"name the folder that holds left.* and right.*, or, {_IF_STACKED.format(name=path.name)}"
+        raise InputError(path, f"this is footage, not a session; {advice}")
     if not path.is_dir():
         return path
     try:
@@ -63,18 +76,22 @@ def find_session_file(path: Path) -> Path | None:
     return found[0] if found else None
 
 
-def _side_of(entry: Path) -> str | None:
-    is_footage = entry.suffix.lower() in VIDEO_SUFFIXES | IMAGE_SUFFIXES or (not entry.suffix and entry.is_dir())
-    return entry.stem.lower() if entry.stem.lower() in SIDES and is_footage else None
+def _standing(entry: Path) -> int:
+    """How good a claim an entry has to be a view; 0 for none. A still beside a video of its name is a thumbnail."""
+    if entry.is_dir():
+        return 0 if entry.suffix else _USUAL
+    if is_video(entry):
+        return _USUAL if has_usual_video_name(entry) else _OTHER_VIDEO
+    return _STILL if is_image(entry) else _UNREADABLE if may_be_recording(entry) else 0
 
 
 def find_footage(folder: Path) -> dict[str, Path]:
     """A folder's `left.*` and `right.*`, by side."""
     found, problems = {}, []
+    entries = sorted(folder.iterdir())
     for side in SIDES:
-        candidates = sorted(entry for entry in folder.iterdir() if _side_of(entry) == side)
-        # A still beside a video of the same name is its thumbnail.
-        candidates = [entry for entry in candidates if entry.suffix.lower() not in IMAGE_SUFFIXES] or candidates
+        claims = {entry: _standing(entry) for entry in entries if entry.stem.lower() == side}
+        candidates = [entry for entry, claim in claims.items() if claim == max(*claims.values(), 1)]
         if len(candidates) == 1:
             found[side] = candidates[0]
         elif candidates:
@@ -83,6 +100,8 @@ def find_footage(folder: Path) -> dict[str, Path]:
         else:
             problems.append(f"no {side} view: add {side}.mp4 (or other footage), or name it in session.yaml")
     if problems:
+        if len(videos := [entry for entry in entries if not entry.name.startswith(".") and is_recording(entry)]) == 1:
+            problems.append(_IF_STACKED.format(name=videos[0].name))
         raise InputError(folder, *problems)
     return found
 

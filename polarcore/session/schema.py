@@ -116,6 +116,26 @@ SeeThrough = Annotated[
 CalibrationOrFile = Annotated[Calibration, BeforeValidator(_calibration, json_schema_input_type=Calibration | str)]
 
 
+def _colour_word(word: Any) -> str:
+    """BT.709, Rec 709 and 709 are all bt709."""
+    return re.sub(r"^(rec|bt)?(?=\d+$)", "bt", re.sub(r"[\s._-]", "", str(word).lower()))
+
+
+class Colour(Typed):
+    """How to read the videos' colour, in place of their tags. Anything left out is as tagged, or as players guess."""
+
+    matrix: Annotated[Literal["bt601", "bt709", "bt2020"], BeforeValidator(_colour_word)] | None = None
+    range: Annotated[Literal["limited", "full"], BeforeValidator(_colour_word)] | None = None
+    transfer: (
+        Annotated[Literal["srgb", "bt709", "gamma22", "gamma28", "linear", "hlg", "pq"], BeforeValidator(_colour_word)]
+        | None
+    ) = None
+
+
+def _matrix_alone(value: Any) -> Any:
+    return {"matrix": value} if isinstance(value, str) else value
+
+
 class Lenses(Typed):
     """Outlines in each view's first frame: the lens on the image's left, then the one on its right."""
 
@@ -143,7 +163,12 @@ class SessionFile(Typed):
     layout: Layout | None = Field(
         default=None, description="How `stereo` is stacked. The left or top half is the left view."
     )
-    fps: float | None = Field(default=None, ge=0.01, le=1000, description="The frame rate of image folders.")
+    fps: float | None = Field(
+        default=None, ge=0.01, le=1000, description="The frame rate of image folders, TIFF stacks and bare streams."
+    )
+    colour: Annotated[Colour, BeforeValidator(_matrix_alone, json_schema_input_type=Colour | str)] | None = Field(
+        default=None, description="The videos' matrix, range and transfer curve, where their tags are missing or wrong."
+    )
     start: Time | None = Field(
         default=None, description="Skip what comes before this time in the left view, in seconds."
     )

@@ -16,6 +16,7 @@ from polarcore.session.batch import Entry, require_sessions
 from polarcore.session.load import load_session
 from polarcore.session.salvage import salvage_session
 from polarcore.session.schema import SIDES, Session
+from polarcore.session.views import describe_view, footage_warnings
 from polarcore.stages.folders import check_folder
 from polarcore.stages.forecast import Forecast, forecast
 from polarcore.stages.job import Job
@@ -110,6 +111,7 @@ def _read_session(entry: Entry, checkup: Checkup) -> Session | None:
 def _check_job(job: Job, checkup: Checkup) -> None:
     session, views = job.session, job.views
     checkup.facts |= {side.capitalize(): _describe_view(view) for side, view in zip(SIDES, views, strict=True)}
+    checkup.warnings += footage_warnings(views)
     with checkup.noting_problems():
         check_folder(job)
     with checkup.noting_problems():
@@ -128,13 +130,8 @@ def _check_job(job: Job, checkup: Checkup) -> None:
 
 
 def _describe_view(view: View) -> str:
-    form, count = view.format, len(view.timestamps)
-    length = (
-        f"{count} frames at {view.fps:.4g} fps, {view.timestamps[-1] + 1 / view.fps:.1f} s" if count > 1 else "a still"
-    )
-    colour = f"{form.depth}-bit {form.matrix}, {'full' if form.full_range else 'limited'} range, {form.transfer} curve"
     kept = " (gone, but its frames were kept)" if isinstance(view.source, StoredFrames) else ""
-    return f"{view.path.name}{kept}: {view.width}x{view.height}, {length}; {colour}"
+    return f"{view.path.name}{kept}: {describe_view(view)}"
 
 
 def _lens_width(finding: Finding) -> float:

@@ -7,13 +7,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import lru_cache
-from pathlib import Path
 
 from polarcore.errors import InputError
 from polarcore.media.finish import Finisher, paste
 from polarcore.media.pixels import PixelFormat, Planes, crop
-from polarcore.media.view import View, open_view
+from polarcore.media.view import View
 from polarcore.model.colour import Curve
+from polarcore.session.views import open_sources
 from polarcore.stages.kept import kept_views
 from polarcore.store import layout
 from polarcore.store.store import Store
@@ -71,23 +71,8 @@ def source_views(store: Store) -> tuple[View, View]:
     if kept := kept_views(store):
         return kept
     session, fingerprints = store.attrs()["session"], store.attrs(layout.PAIRS)["fingerprints"]
-    if session.get("stereo"):
-        views = _reopen(session["stereo"], session.get("fps")).halves(session["layout"])
-    else:
-        views = _reopen(session["left"], session.get("fps")), _reopen(session["right"], session.get("fps"))
+    views = open_sources(session)
     for view, fingerprint in zip(views, fingerprints, strict=True):
         if view.fingerprint != fingerprint:
             raise InputError(view.path, "it has changed since it was processed; run `polarcore process` again")
     return views
-
-
-def _reopen(name: str, fps: float | None) -> View:
-    path = Path(name)
-    if not path.exists():
-        raise InputError(path, "the source is gone; put it back, or run `polarcore process` where the session is now")
-    return _probed(path, fps, path.stat().st_mtime_ns)
-
-
-@lru_cache(maxsize=8)
-def _probed(path: Path, fps: float | None, modified: int) -> View:
-    return open_view(path, fps)

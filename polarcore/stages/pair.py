@@ -14,6 +14,7 @@ from polarcore.pairing.rows import match_frames, row_times
 from polarcore.pairing.sides import views_are_swapped
 from polarcore.pairing.synchronise import Clock, PairingError, ViewCues, synchronise
 from polarcore.session.schema import Session
+from polarcore.session.views import footage_warnings
 from polarcore.stages import kept
 from polarcore.stages.blocks import Block, make_key, spans
 from polarcore.stages.job import Job
@@ -67,7 +68,11 @@ def _pair(store: Store, session: Session, views: tuple[View, View]) -> None:
         offset=clock.offset,
         drift=clock.drift,
         fingerprints=[view.fingerprint for view in views],
-        warnings=[*clock.warnings, *_notes(session, views, source_index[rows], geometry["swapped"])],
+        warnings=[
+            *footage_warnings(views),
+            *clock.warnings,
+            *_notes(session, views, source_index[rows], geometry["swapped"]),
+        ],
         **geometry,
     )
 

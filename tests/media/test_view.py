@@ -143,16 +143,15 @@ def test_a_cut_off_file_is_refused(tmp_path, name, percent):
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        ({"transfer": 16, "layout": "yuv420p10le"}, r"HDR \(PQ\)"),
-        ({"transfer": 18}, r"HDR \(HLG\)"),
+        ({"transfer": 9}, "log100"),
         ({"options": {"x264-params": "tff=1"}}, "interlaced"),
         ({"mirrored": True}, "mirrored"),
         ({"rotation": 45}, "quarter turns"),
     ],
 )
 def test_unsupported_footage_is_refused_by_name(tmp_path, options, cause):
-    with pytest.raises(InputError, match=cause):
-        open_view(write_video(tmp_path / "a.mp4", IMAGES[:3], **options))
+    with pytest.raises(InputError, match=f"{cause}.*: ffmpeg -i '.*/it is.mp4' .*converted.mp4'$"):
+        open_view(write_video(tmp_path / "it is.mp4", IMAGES[:3], **options))
 
 
 @pytest.mark.parametrize(
