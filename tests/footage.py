@@ -7,7 +7,7 @@ import numpy as np
 
 _FLAGS = av.video.reformatter.Interpolation
 EXACT = _FLAGS.BICUBIC | _FLAGS.ACCURATE_RND | _FLAGS.FULL_CHR_H_INT
-MATRICES = {1: "ITU709", 2: "ITU601", 5: "ITU601", 6: "ITU601"}
+MATRICES = {1: "ITU709", 2: "ITU601", 5: "ITU601", 6: "ITU601", 9: "BT2020"}
 FINE = {
     "libx264": {"crf": "4", "preset": "veryfast", "g": "12"},
     "libx265": {"crf": "4", "preset": "ultrafast", "g": "12", "x265-params": "log-level=none:pools=none"},
@@ -25,7 +25,7 @@ def pictures(count, width=96, height=64, seed=0):
 
 def write_video(
     path, images, *, codec="libx264", layout="yuv420p", matrix=1, full=False, transfer=2, times=None, fps=30,
-    rotation=0, mirrored=False, options=None, container=None, audio=None, audio_start=0.0, aspect=None,
+    rotation=0, mirrored=False, options=None, container=None, audio=None, audio_start=0.0, aspect=None, primaries=2,
 ):  # fmt: skip
     """`times` are in seconds. `audio` names a codec, and gets a click at 0.5 s in a silent track."""
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -38,6 +38,7 @@ def write_video(
         encoder.height, encoder.width = image.shape[:2]
         encoder.pix_fmt, encoder.time_base, encoder.thread_count = layout, time_base, 1
         encoder.colorspace, encoder.color_range, encoder.color_trc = matrix, 1 + full, transfer
+        encoder.color_primaries = primaries
         if aspect:
             encoder.sample_aspect_ratio = aspect
         if rotation or mirrored:
@@ -45,7 +46,9 @@ def write_video(
         sound = output.add_stream(audio, 48000, layout="mono") if audio else None
         count = 0
         while image is not None:
-            frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(image), "rgb24").reformat(
+            frame = av.VideoFrame.from_ndarray(
+                np.ascontiguousarray(image), "rgb24" if image.itemsize == 1 else "rgb48le"
+            ).reformat(
                 format=layout,
                 dst_colorspace=MATRICES.get(matrix),
                 dst_color_range="JPEG" if full else "MPEG",
@@ -62,6 +65,18 @@ def write_video(
             frame.sample_rate, frame.pts, frame.time_base = 48000, round(audio_start * 48000), Fraction(1, 48000)
             output.mux(sound.encode(frame) + sound.encode(None))
     return path
+
+
+def as_hdr(light, transfer):
+    """BT.709 light, 1 at white, as the 16-bit BT.2020 signal of BT.2100: HLG if `transfer` is 18, and PQ if 16."""
+    light = light @ np.array([[0.6274, 0.3293, 0.0433], [0.0691, 0.9195, 0.0114], [0.0164, 0.0880, 0.8956]]).T
+    if transfer == 18:
+        scene = light * 0.265
+        signal = np.where(scene < 1 / 12, np.sqrt(3 * scene), 0.178833 * np.log(abs(12 * scene - 0.284669)) + 0.559911)
+    else:
+        power = (light * 0.0203) ** 0.1593017578125
+        signal = ((0.8359375 + 18.8515625 * power) / (1 + 18.6875 * power)) ** 78.84375
+    return np.rint(65535 * signal.clip(0, 1)).astype(np.uint16)
 
 
 def played(path):

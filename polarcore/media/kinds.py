@@ -3,6 +3,7 @@
 import mimetypes
 import os
 from functools import cache
+from itertools import islice
 from pathlib import Path
 
 import av
@@ -10,7 +11,7 @@ import pillow_heif
 from PIL import Image
 
 from polarcore.errors import InputError
-from polarcore.media.container import is_still_format, open_container
+from polarcore.media.container import demux, is_still_format, open_container
 
 _USUAL_SUFFIXES = frozenset({".avi", ".m2ts", ".m4v", ".mkv", ".mov", ".mp4", ".mts", ".nut", ".ts", ".webm", ".y4m"})
 _TEXT_ART = frozenset({"ansi", "bintext", "idf", "xbin"})  # FFmpeg plays text files as video
@@ -46,16 +47,17 @@ def is_video(path: Path) -> bool:
         return False
     try:
         with open_container(path) as container:
-            is_sure = container.probe_score > _GUESSED and not is_still_format(container)
-            return is_sure and any(map(_moves, container.streams.video))
+            if is_still_format(container) or container.format.name == "mjpeg":  # pictures, one after another?
+                return len(list(islice(demux(container), 2))) == 2
+            return container.probe_score > _GUESSED and any(map(_moves, container.streams.video))
     except InputError:
         return False
 
 
 def may_be_recording(path: Path) -> bool:
-    """Whether a file that cannot be read may be a recording: its name does not say that it is text or sound."""
+    """Whether a file that cannot be read may be a recording: its name does not say that it is something else."""
     kind = mimetypes.guess_type(f"_{path.suffix}")[0] or ""
-    return not (kind.startswith(("text/", "audio/")) or kind.endswith(("json", "xml")) or _is_picture_or_settings(path))
+    return not _is_picture_or_settings(path) and (not kind or kind.startswith(("video/", "image/")))
 
 
 def _is_picture_or_settings(path: Path) -> bool:

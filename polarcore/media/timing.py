@@ -57,7 +57,11 @@ class Timing:
 
     @cached_property
     def fps(self) -> float:
-        """The usual rate: unmoved by dropped frames, and by timestamps rounded to milliseconds."""
         steps = np.diff(self.ticks) if len(self.ticks) > 1 else np.array([self.last_duration])
-        usual = np.quantile(steps, 0.5, method="lower")
-        return float(1 / (steps[abs(steps - usual) < 0.4 * usual].mean() * float(self.time_base)))
+        return 1 / (usual_period(steps) * float(self.time_base))
+
+
+def usual_period(steps: np.ndarray) -> float:
+    """The time between frames: unmoved by dropped frames, and by timestamps rounded to milliseconds."""
+    usual = np.quantile(steps, 0.5, method="lower")
+    return float(steps[abs(steps - usual) < 0.4 * usual].mean())

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from polarcore.pairing.cues import Cue
-from polarcore.pairing.search import MIN_OVERLAP, Match, find_matches, refine
+from polarcore.pairing.search import MIN_OVERLAP, Match, channel_evidence, find_matches, refine
 
 ANCHOR_WINDOW = 360
 FOLLOW_WINDOW = 120
@@ -21,6 +21,10 @@ CONVINCING = 4.0
 CLEAR_LEAD = 2.0
 ZERO_REACH = 1.5
 """Cameras that were started together are this close."""
+NEAR_REACH = 45
+"""Cameras that were started by hand, one after the other, are this close."""
+CONVINCING_BY_CHANNEL = 8.0
+"""Summed over the pose's channels. Two seconds of unrelated movement reach it less than once in a hundred."""
 
 
 @dataclass(frozen=True)
@@ -71,6 +75,25 @@ def find_anchor(left: Cue, windows: list[Cue]) -> Anchor | None:
                 return anchor
             anchors.append(((not rivals, best.evidence), anchor))
     return max(anchors, key=lambda ranked: ranked[0])[1] if anchors else None
+
+
+def find_near_anchor(left: Cue, windows: list[Cue]) -> Anchor | None:
+    """A small lag that stands out, for a take too short to convince `find_anchor`, which weighs every lag."""
+    lags = np.arange(-NEAR_REACH, NEAR_REACH + 1)
+    for window in windows[:3]:
+        evidence = np.array([channel_evidence(left, window, lag).sum() for lag in lags])
+        best = int(evidence.argmax())
+        others = np.r_[evidence[NEAR_REACH], evidence[abs(lags - lags[best]) > 10]]
+        if evidence[best] > max(CONVINCING_BY_CHANNEL, others.max() + CLEAR_LEAD):
+            return Anchor(float(window.times.mean()), float(lags[best]))
+    return None
+
+
+def best_evidence(left: Cue, windows: list[Cue]) -> float:
+    """How well the views can be made to agree, summed over channels, at whatever lag suits a few windows."""
+    sample = windows[:: 1 + len(windows) // 4]
+    candidates = [(window, match.lag) for window in sample for match in find_matches(left, window)[:3]]
+    return max((channel_evidence(left, window, lag).sum() for window, lag in candidates), default=0.0)
 
 
 def follow(left: Cue, windows: list[Cue], anchor: Anchor) -> Lags:

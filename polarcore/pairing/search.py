@@ -72,8 +72,24 @@ def refine(left: Cue, right: Cue, lag: float, reach: int) -> tuple[Match, float]
         return None
     best = int(np.nanargmin(misses))
     fraction, error = _fraction(candidates[best], right.values)
+    if abs(fraction) > 1:  # sideways parallax chose the frame, and the other channels say otherwise
+        nearer = int(np.clip(best + round(fraction), 0, len(lags) - 1))
+        if np.isfinite(misses[nearer]):
+            best, (fraction, error) = nearer, _fraction(candidates[nearer], right.values)
     overlap = np.isfinite(candidates[best, :, 0] + right.values[:, 0]).sum()
     return Match(lags[best] + fraction, max(misses[best], _LEAST_MISMATCH), overlap), error
+
+
+def channel_evidence(left: Cue, right: Cue, lag: float) -> np.ndarray:
+    """For each channel alone, the evidence of a match at this lag; 0 for none.
+
+    A slight roll then counts as much as a wide sway, and parallax in one channel does not drown the others.
+    """
+    speeds = left.at(right.times + lag)
+    misses = [mismatch(own[:, None], other[:, None]) for own, other in zip(speeds.T, right.values.T, strict=True)]
+    overlap = np.isfinite(speeds[:, 0] + right.values[:, 0]).sum()
+    still = np.ptp(np.nan_to_num(right.values), axis=0) == 0
+    return -np.log(np.where(still, 1, np.nan_to_num(misses, nan=1)).clip(0.01, 1)) * np.sqrt(overlap / 30)
 
 
 def mismatch(a: np.ndarray, b: np.ndarray) -> float:

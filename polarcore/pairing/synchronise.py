@@ -2,12 +2,25 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from polarcore.errors import PolarcoreError
-from polarcore.pairing.clock import AGREES, FOLLOW_WINDOW, Anchor, Lags, find_anchor, fit_line, follow, moving_windows
+from polarcore.media.timing import usual_period
+from polarcore.pairing.clock import (
+    AGREES,
+    CONVINCING_BY_CHANNEL,
+    FOLLOW_WINDOW,
+    Anchor,
+    Lags,
+    best_evidence,
+    find_anchor,
+    find_near_anchor,
+    fit_line,
+    follow,
+    moving_windows,
+)
 from polarcore.pairing.cues import Cue, lens_spacing
 from polarcore.pairing.search import mismatch
 from polarcore.pairing.slips import find_slips
@@ -17,12 +30,20 @@ LEAST_MOVEMENT = 0.0007
 PLAIN_MOVEMENT = 0.003
 """Movement that the other camera cannot have missed."""
 LEAST_BRIGHTENING = 0.003
+UNEQUAL_RATES = 0.01
+"""Declared rates that differ by less are left to the drift."""
+MIRRORED = np.array([-1, 1, 1, -1])
+"""What a mirror does to the channels of a pose."""
 
 _WAY_OUT = "set `offset:` in the session file to the seconds by which the right camera started after the left"
 
 
 class PairingError(PolarcoreError):
     """The footage contradicts every offset, or allows several."""
+
+
+class _NoOffsetError(PairingError):
+    pass
 
 
 @dataclass(frozen=True)
@@ -46,9 +67,52 @@ class Clock:
 
 def synchronise(left: ViewCues, right: ViewCues, fps: float, offset: float | None, drift: float | None) -> Clock:
     """Estimate whichever of `offset` and `drift` the user left open. A given offset is taken as it is."""
-    rate = 1 + (drift or 0)
+    if drift is not None or min(len(left.seconds), len(right.seconds)) < 2:
+        return _synchronise(left, right, fps, offset, drift)
+    periods = [usual_period(np.diff(view.seconds)) for view in (left, right)]
+    if abs(ratio := periods[0] / periods[1] - 1) < UNEQUAL_RATES:
+        return _synchronise(left, right, fps, offset, drift)
+    rates = f"The views declare {1 / periods[0]:.5g} and {1 / periods[1]:.5g} frames a second"
+    try:
+        if not _share_one_rate(left, right, fps, ratio):
+            return _synchronise(left, right, fps, offset, drift)
+        clock = _synchronise(left, right, fps, offset, ratio)
+    except _NoOffsetError:
+        raise PairingError(
+            f"{rates.lower()}, and their movement matches neither by time nor by frame number. If they are of the same "
+            "take, one rate is wrong, which no `offset` mends: record again with both cameras at one steady rate"
+        ) from None
+    whole = round(clock.offset / periods[0]) * periods[0]
+    note = (
+        f"{rates}, but were filmed at one rate, so frames are paired by number. Each output keeps its source's "
+        "declared rate."
+    )
+    times = clock.times[0], clock.times[1] + whole - clock.offset
+    return replace(clock, times=times, offset=whole, warnings=(note, *clock.warnings))
+
+
+def _share_one_rate(left: ViewCues, right: ViewCues, fps: float, ratio: float) -> bool:
+    """Whether a declared rate is wrong, as a capture script's often is. With no movement, equal counts say so."""
+    evidence = []
+    for rate in (1, 1 + ratio):
+        poses = _poses(left, right, fps, rate)
+        evidence.append(best_evidence(poses[0].speed(), moving_windows(poses[1].speed(), 0)))
+    equally_many = abs(len(left.seconds) - len(right.seconds)) <= 1
+    if max(evidence) > CONVINCING_BY_CHANNEL:
+        return evidence[1] > (1 if equally_many else 1.1) * evidence[0]
+    return equally_many and abs(ratio) * len(left.seconds) > 4
+
+
+def _poses(left: ViewCues, right: ViewCues, fps: float, rate: float) -> tuple[Cue, ...]:
     times = left.seconds * fps, right.seconds * rate * fps
-    poses = tuple(Cue(t, view.pose / lens_spacing(view.pose)) for t, view in zip(times, (left, right), strict=True))
+    return tuple(Cue(t, view.pose / lens_spacing(view.pose)) for t, view in zip(times, (left, right), strict=True))
+
+
+def _synchronise(left: ViewCues, right: ViewCues, fps: float, offset: float | None, drift: float | None) -> Clock:
+    rate = 1 + (drift or 0)
+    poses = _poses(left, right, fps, rate)
+    times = poses[0].times, poses[1].times
+    _refuse_mirrored(poses)
     if offset is not None:
         doubt = "At the session file's offset and drift, the wearer moves differently in the two views. Check them."
         warnings: tuple[str, ...] = (doubt,) if _contradicts(poses, offset * fps) else ()
@@ -62,11 +126,24 @@ def synchronise(left: ViewCues, right: ViewCues, fps: float, offset: float | Non
     return Clock(common, lag / fps, rate * (1 + growth) - 1, warnings)
 
 
+def _refuse_mirrored(poses: tuple[Cue, ...]) -> None:
+    """A mirror leaves nods as they are, and turns sways and rolls round."""
+    left, right = (cue.speed() for cue in poses)
+    windows = moving_windows(right, _least(poses, LEAST_MOVEMENT))[:1]
+    mirrored = best_evidence(left, [Cue(window.times, window.values * MIRRORED) for window in windows])
+    if mirrored > CONVINCING_BY_CHANNEL and mirrored > best_evidence(left, windows) + CONVINCING_BY_CHANNEL / 2:
+        raise PairingError(
+            "one view is mirrored: the wearer sways and tilts the opposite way in it. Turn mirroring off in that "
+            "camera, or flip its file (ffmpeg -i IN -vf hflip -c:v libx264 -crf 10 OUT.mp4)"
+        )
+
+
 def _measure(poses: tuple[Cue, ...], lights: tuple[Cue, Cue], fps: float) -> tuple[Lags, tuple[str, ...]]:
     """The glasses' movement decides; changes in the whole picture stand in, or break a tie."""
     left, right = (cue.speed() for cue in poses)
     least = _least(poses, LEAST_MOVEMENT)
-    anchor = find_anchor(left, moving_windows(right, least))
+    windows = moving_windows(right, least)
+    anchor = find_anchor(left, windows) or find_near_anchor(left, windows)
     if anchor and not anchor.rivals:
         return _followed(left, right, anchor, least), ()
     left_light, right_light = (cue.speed(believable=10) for cue in lights)
@@ -78,7 +155,7 @@ def _measure(poses: tuple[Cue, ...], lights: tuple[Cue, Cue], fps: float) -> tup
         options = ", ".join(f"{lag / fps:.3f}" for lag in sorted(lags, key=abs)[:4])
         raise PairingError(f"the wearer's movement repeats, so several offsets fit ({options} s); {_WAY_OUT}")
     if _contradicts(poses, 0):
-        raise PairingError(
+        raise _NoOffsetError(
             "the two views do not overlap in time, or too briefly: no stretch of the wearer's movement in one is found "
             f"in the other. If they are of the same take, {_WAY_OUT}"
         )

@@ -6,8 +6,9 @@ import pytest
 from PIL import ExifTags, Image
 from typer.testing import CliRunner
 
-from polarcore.calibrate.chart import find_chart, reference_codes
+from polarcore.calibrate.chart import find_chart, read_chart, reference_codes
 from polarcore.calibrate.fit import fit_camera
+from polarcore.calibrate.grid import CENTRES, fit_grid
 from polarcore.errors import InputError, PolarcoreError
 from polarcore.flows.cli import app
 from polarcore.media.writer import VideoWriter
@@ -120,6 +121,25 @@ def test_clips_serve_as_well_as_photos(tmp_path):
 def test_chart_is_read_in_order_however_it_is_held(angle, step):
     chart = find_chart(photograph(np.eye(3), angle=angle)[:, ::step].astype(np.float32) / 255)
     np.testing.assert_allclose(chart.codes, reference_codes(), atol=0.01)
+
+
+DRAWN_CENTRES = CENTRES * 60 + (169.5, 149.5)
+
+
+@pytest.mark.parametrize(
+    "error", [(0.4, 0), (-0.3, 0.3), 0.13 * (CENTRES - (2.5, 1.5))], ids=["beside", "aslant", "wide"]
+)
+def test_a_grid_beside_the_patches_is_settled_on_them(error):
+    image = photograph(np.eye(3), angle=0).astype(np.float32) / 255
+    chart = read_chart(image, fit_grid(DRAWN_CENTRES + 60 * np.array(error)))
+    np.testing.assert_allclose(chart.corners.mean(axis=1), DRAWN_CENTRES, atol=3)
+    np.testing.assert_allclose(chart.codes, reference_codes(), atol=0.01)
+
+
+@pytest.mark.parametrize("error", [(1, 0), (0, -1), -0.4 * CENTRES * (1, 0)], ids=["a column", "a row", "narrow"])
+def test_a_grid_that_cannot_be_settled_is_not_trusted(error):
+    image = photograph(np.eye(3), angle=0).astype(np.float32) / 255
+    assert read_chart(image, fit_grid(DRAWN_CENTRES + 60 * np.array(error))) is None
 
 
 def test_every_unusable_shot_is_named(tmp_path):

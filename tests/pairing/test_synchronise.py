@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from footage import head_pose
@@ -53,6 +55,50 @@ def test_short_clips_that_started_together_keep_their_frame_numbers(count, lag, 
     for seed in range(8):
         rows = partners(estimate(film(count, lag, seeds=(seed, seed), size=size)[0]))
         assert rows.tolist() == [[n, n] for n in range(count)]
+
+
+@pytest.mark.parametrize("lag", [-4, 4, 9, -15])
+def test_a_short_take_with_a_late_camera_is_paired_despite_parallax(lag):
+    for seed in range(4):
+        views, truth = film(56, lag, seeds=(seed, seed))
+        for sign, view, seconds in zip((1, -1), views, truth, strict=True):
+            view.pose[:, 0] += sign * 1.5 * np.sin(7 * seconds)  # leaning in moves the views apart
+        assert estimate(views).offset * 30 == pytest.approx(lag, abs=0.3)
+
+
+def at_rate(view, rate):
+    return replace(view, seconds=view.seconds * 30 / rate)
+
+
+@pytest.mark.parametrize("rates", [(29.263, 20), (20, 30), (30, 60), (30, 29)])
+@pytest.mark.parametrize(("count", "lag", "offset"), [(60, 0, None), (60, 0, 0.0), (600, 7, None)])
+def test_a_wrong_declared_rate_is_paired_by_number_with_a_note(rates, count, lag, offset):
+    views = [at_rate(view, rate) for view, rate in zip(film(count, lag)[0], rates, strict=True)]
+    clock = synchronise(*views, min(*rates, 30), offset, None)
+    rows = match_frames(*clock.times, 1 / max(rates), clock.offset)
+    assert rows[(rows >= 0).all(axis=1)].tolist() == [[n + lag, n] for n in range(count - lag)]
+    assert f"declare {rates[0]} and {rates[1]}" in clock.warnings[0]
+
+
+@pytest.mark.parametrize("count", [60, 600])
+def test_rates_that_really_differ_are_paired_by_time(count):
+    views, truth = film(count, 0, drift=0.2)
+    clock = synchronise(views[0], at_rate(views[1], 25), 25, None, None)
+    assert clock.times[1] == pytest.approx(truth[1], abs=0.01)
+    assert clock.warnings == ()
+
+
+def test_unequal_rates_that_fit_nothing_are_blamed_and_no_offset_is_advised():
+    left, right = film(600, seeds=(1, 2))[0]
+    with pytest.raises(PairingError, match=r"declare 30 and 20 frames a second.*no `offset` mends"):
+        estimate([left, at_rate(right, 20)])
+
+
+@pytest.mark.parametrize(("count", "offset"), [(60, None), (600, None), (600, 0.1)])
+def test_mirrored_movement_is_named(count, offset):
+    left, right = film(count, 3)[0]
+    with pytest.raises(PairingError, match="mirrored"):
+        estimate([left, replace(right, pose=right.pose * (-1, 1, 1, -1))], offset)
 
 
 @pytest.mark.parametrize("noise", [0.05, 1])
