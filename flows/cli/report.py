@@ -18,6 +18,13 @@ def report(
     frame: Annotated[
         int | None, typer.Option(min=0, help="The frame in the comparison figure.", show_default="the middle one")
     ] = None,
+    label: Annotated[
+        list[str] | None, typer.Option(help="A label to show in the figures; repeat it for more.", show_default="all")
+    ] = None,
+    truth: Annotated[bool, typer.Option("--truth", help="Add the simulated truth to the comparison figure.")] = False,
+    bundle: Annotated[
+        Path | None, typer.Option(metavar="FILE.html", help="Also write one session's report as a single file to mail.")
+    ] = None,
 ) -> None:
     """Make the reports and the index again, and figures for papers.
 
@@ -25,6 +32,9 @@ def report(
     """
     from polarcore.stages.remake import remake_reports
 
-    if frame is not None and figures is None:
-        raise typer.BadParameter("it chooses a frame for --figures, which is missing", param_hint="--frame")
-    typer.echo(f"Index: {remake_reports(folder, figures=figures, frame=frame, tell=typer.echo)}")
+    for option, given in {"--frame": frame is not None, "--label": label, "--truth": truth}.items():
+        if given and figures is None:
+            raise typer.BadParameter("it belongs with --figures, which is missing", param_hint=option)
+    choices = {"frame": frame, "labels": label, "truth": truth}
+    index = remake_reports(folder, figures=figures, bundle=bundle and bundle.expanduser(), tell=typer.echo, **choices)
+    typer.echo(f"Index: {index}")

@@ -13,7 +13,6 @@ from polarcore.glasses.stretches import stretches
 VISIBLE = 3.0  # grey levels of flicker below which nothing is an event
 ABOVE_USUAL = 2.0  # times the eye's median flicker
 ABOVE_FACE = 1.5  # times the face's change, since a face that moves hard also changes behind the glass
-LEAP = 2.0  # times the largest unremarkable step
 GAP = 2  # quiet frames that do not end an event
 
 # Per cause, its traces and the least step of each that shows. Upstream causes come first, since they upset the later
@@ -38,55 +37,56 @@ class Jump:
 @dataclass(frozen=True)
 class Event:
     eye: int
-    frame: int  # where it sets in at full force
+    frame: int  # its peak
     time: float
+    flicker: float  # the trace's value there
+    onset: int  # where it sets in at full force
     start: int
     stop: int
-    flicker: float  # at its peak
-    jumps: tuple[Jump, ...]  # everything that jumped on `frame`, the one to blame first
+    jumps: tuple[Jump, ...]  # everything that jumped at the onset, the one to blame first
+    with_motion: bool  # whether the face changed about as much
 
     @property
     def cause(self) -> str:
-        return self.jumps[0].cause if self.jumps else "unexplained"
+        return self.jumps[0].cause if self.jumps else "motion" if self.with_motion else "unexplained"
 
 
 def find_events(traces: Traces) -> list[Event]:
-    """Runs of frames that flicker both visibly and more than usual, worst first."""
-    return sorted((event for eye in (0, 1) for event in _events(traces, eye)), key=lambda event: -event.flicker)
+    """Runs of frames that flicker both visibly and more than usual, worst first. The first holds the worst frame."""
+    flicker, face = traces.values["flicker"], traces.values["face_change"]
+    usual = np.array([max(VISIBLE, ABOVE_USUAL * _median(own)) for own in flicker.T])
+    outstanding = flicker > np.fmax(usual, ABOVE_FACE * face)
+    if not outstanding.any():
+        return []
+    outstanding.flat[np.nanargmax(flicker)] = True
+    events = (event for eye in (0, 1) for event in _events(traces, eye, outstanding[:, eye]))
+    return sorted(events, key=lambda event: (-event.flicker, event.frame, event.eye))
 
 
-def _events(traces: Traces, eye: int) -> Iterator[Event]:
-    steps = _steps(traces, eye)
+def _events(traces: Traces, eye: int, outstanding: np.ndarray) -> Iterator[Event]:
+    steps, flicker = _steps(traces, eye), np.nan_to_num(traces.values["flicker"][:, eye])
     limits = {trace: _unremarkable(steps[trace], least) for own in CAUSES.values() for trace, least in own.items()}
-    leapt = np.any([np.abs(steps[trace]) > LEAP * limit for trace, limit in limits.items()], 0)
-    # Flicker excuses whatever looks like a blink. Where a parameter leapt, that is too generous.
-    flicker = np.maximum(_outstanding(traces, "flicker", eye), leapt * _outstanding(traces, "lens_change", eye))
-    for run in stretches(flicker > 0, gap=GAP):
-        start, stop = run.start, run.stop
-        peak = float(flicker[start:stop].max())
+    for run in stretches(outstanding, gap=GAP):
+        frame = run.start + int(flicker[run].argmax())
         # A one-frame glitch changes the picture twice, coming and going. The first is the frame that is wrong.
-        frame = start + int(np.argmax(flicker[start:stop] >= 0.6 * peak))
-        if leapt[frame - 1] and leapt[frame]:
-            frame -= 1
-        jumps = _blame({trace: float(step[frame]) for trace, step in steps.items()}, limits)
-        yield Event(eye, frame, float(traces.time[frame]), min(start, frame), stop, peak, jumps)
-
-
-def _outstanding(traces: Traces, name: str, eye: int) -> np.ndarray:
-    """A measure of change where it stands out, and 0 elsewhere."""
-    change, face = traces.values[name][:, eye], traces.values["face_change"][:, eye]
-    return np.where(change > np.fmax(max(VISIBLE, ABOVE_USUAL * _median(change)), ABOVE_FACE * face), change, 0)
+        onset = frame - int(frame > run.start and flicker[frame - 1] >= 0.6 * flicker[frame])
+        jumps = _blame({trace: float(step[onset]) for trace, step in steps.items()}, limits)
+        if not jumps:
+            onset, jumps = frame, _blame({trace: float(step[frame]) for trace, step in steps.items()}, limits)
+        peak, time = float(flicker[frame]), float(traces.time[frame])
+        with_motion = bool(peak <= ABOVE_FACE * traces.values["face_change"][frame, eye])
+        yield Event(eye, frame, time, peak, onset, run.start, run.stop, jumps, with_motion)
 
 
 def write_events_csv(path: Path, events: list[Event]) -> None:
-    header = ["frame", "eye", "time", "frames", "flicker", "cause", "jumped"]
+    header = ["frame", "eye", "time", "frames", "flicker", "cause", "jumped", "onset"]
     write_csv(path, header, map(_row, events))
 
 
 def _row(event: Event) -> list[object]:
     jumped = " ".join(f"{jump.trace}={jump.step:+.3g}" for jump in event.jumps)
-    length = event.stop - event.start
-    return [event.frame, event.eye, round(event.time, 4), length, round(event.flicker, 2), event.cause, jumped]
+    where = [event.frame, event.eye, round(event.time, 4), event.stop - event.start]
+    return [*where, round(event.flicker, 3), event.cause, jumped, event.onset]
 
 
 def correlate_causes(traces: Traces) -> dict[str, float]:

@@ -1,8 +1,8 @@
 """Figures for papers, as Matplotlib figures that the caller may adjust before saving."""
 
-import textwrap
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import matplotlib
 import numpy as np
@@ -11,12 +11,16 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from polarcore.analysis.jitter import spectrum
+from polarcore.analysis.lettering import fonts_for, wrap
 from polarcore.analysis.panels import PANELS, Panel, label_colour
 from polarcore.analysis.traces import EYES, Traces
 from polarcore.errors import PolarcoreError
 from polarcore.files import atomic
 
 WIDTH = 6.5  # inches: a page's text, so that 10-point labels print at 10 points
+MOST_COLUMNS = 7
+ROW_TITLE = 0.9  # inches
+LETTER = 0.085  # inches: a generous width for a caption's letter
 
 
 def trace_figure(results: Sequence[Traces], trace: str) -> Figure:
@@ -24,8 +28,8 @@ def trace_figure(results: Sequence[Traces], trace: str) -> Figure:
     panel = _panel(trace)
     figure = Figure((WIDTH, 3.6), layout="constrained")
     for eye, axes in enumerate(figure.subplots(2, sharex=True, sharey=True)):
-        for index, traces in enumerate(results):
-            colour = label_colour(index)
+        for traces in results:
+            colour = label_colour(traces.label)
             if panel.measured:
                 axes.plot(traces.time, traces.values[panel.measured][:, eye], color=colour, linewidth=0.5, alpha=0.35)
             axes.plot(traces.time, traces.values[trace][:, eye], color=colour, linewidth=1)
@@ -44,31 +48,45 @@ def spectrum_figure(results: Sequence[Traces], trace: str) -> Figure:
     panel = _panel(trace)
     figure = Figure((WIDTH, 3), layout="constrained")
     axes = figure.subplots()
-    for index, traces in enumerate(results):
-        axes.plot(*spectrum(traces.values[trace], traces.rate), color=label_colour(index), linewidth=1)
+    for traces in results:
+        axes.plot(*spectrum(traces.values[trace], traces.rate), color=label_colour(traces.label), linewidth=1)
     axes.set(xlabel="Frequency (Hz)", ylabel=f"{panel.title}\n({panel.units} / √Hz)", xlim=(0, None), ylim=(0, None))
     _tidy(axes)
     _add_legend(figure, results, with_measured=False)
     return figure
 
 
-def picture_grid(rows: Mapping[str, Mapping[str, np.ndarray]]) -> Figure:
-    """RGB pictures by row title and column title, with the columns lettered as in a paper."""
-    columns = list(dict.fromkeys(column for row in rows.values() for column in row))
-    aspect = max(picture.shape[0] / picture.shape[1] for row in rows.values() for picture in row.values())
-    figure = Figure((WIDTH, 0.35 + len(rows) * aspect * (WIDTH - 0.3) / len(columns)), layout="compressed")
-    grid = figure.subplots(len(rows), len(columns), squeeze=False)
-    for line, (title, row) in zip(grid, rows.items(), strict=True):
-        line[0].set_ylabel(
-            textwrap.fill(title, 12), fontsize="small", parse_math=False, rotation=0, ha="right", va="center"
-        )
-        for axes, column in zip(line, columns, strict=True):
+def picture_grid(rows: Mapping[str, Mapping[str, np.ndarray]], columns: Sequence[str]) -> Figure:
+    """RGB pictures by row title and column title, with the columns lettered as in a paper.
+
+    Columns that do not fit the page's width go on in another band, and captions wrap to their column.
+    """
+    bands = -(-len(columns) // MOST_COLUMNS)
+    across = -(-len(columns) // bands)
+    width = (WIDTH - ROW_TITLE) / across
+    height = width * max(picture.shape[0] / picture.shape[1] for row in rows.values() for picture in row.values())
+    captions = [wrap(f"({_letter(index)}) {column}", int(width / LETTER), 6) for index, column in enumerate(columns)]
+    band = len(rows) * height + 0.1 + 0.16 * max(caption.count("\n") + 1 for caption in captions)
+    figure = Figure((WIDTH, total := bands * band + 0.1))
+    for index, (column, caption) in enumerate(zip(columns, captions, strict=True)):
+        for line, (title, row) in enumerate(rows.items()):
+            left, bottom = (
+                ROW_TITLE + index % across * width,
+                total - 0.1 - index // across * band - (line + 1) * height,
+            )
+            axes = figure.add_axes((left / WIDTH, bottom / total, (width - 0.03) / WIDTH, (height - 0.03) / total))
             axes.set(xticks=[], yticks=[], frame_on=False)
             if column in row:
                 axes.imshow(row[column], interpolation="none")
-    for index, column in enumerate(columns):
-        grid[-1, index].set_xlabel(f"({chr(ord('a') + index)}) {column}", parse_math=False)
+            if index % across == 0:
+                side = wrap(title, int((ROW_TITLE - 0.05) / LETTER), max(int(height / 0.14), 1))
+                axes.set_ylabel(side, fontsize="small", rotation=0, ha="right", va="center", **_as_typed(side))
+        axes.set_xlabel(caption, fontsize="small", **_as_typed(caption))
     return figure
+
+
+def _letter(index: int) -> str:
+    return chr(ord("a") + index % 26) * (index // 26 + 1)
 
 
 def save_figure(figure: Figure, path: Path) -> None:
@@ -84,6 +102,11 @@ def _panel(trace: str) -> Panel:
     return panels[trace]
 
 
+def _as_typed(text: str) -> dict[str, Any]:
+    """The properties under which Matplotlib prints a user's text as it is."""
+    return {"parse_math": False, "fontfamily": fonts_for(text) or "sans-serif"}
+
+
 def _tidy(axes: Axes) -> None:
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(color="0.92")
@@ -91,9 +114,9 @@ def _tidy(axes: Axes) -> None:
 
 
 def _add_legend(figure: Figure, results: Sequence[Traces], *, with_measured: bool) -> None:
-    lines = {traces.label: Line2D([], [], color=label_colour(index)) for index, traces in enumerate(results)}
+    lines = {traces.label: Line2D([], [], color=label_colour(traces.label)) for traces in results}
     if with_measured:
         lines["as measured in each frame"] = Line2D([], [], color="0.6", linewidth=0.5)
     legend = figure.legend(list(lines.values()), list(lines), loc="outside upper right", ncols=4, frameon=False)
     for text in legend.get_texts():
-        text.set_parse_math(False)
+        text.set(**_as_typed(text.get_text()))

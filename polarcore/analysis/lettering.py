@@ -17,7 +17,8 @@ def wrap(text: str, width: int, max_lines: int = 4) -> str:
 
 def fonts_for(text: str) -> list[str] | None:
     """Installed font families that between them hold every character of `text`, or None if there are none."""
-    families, missing = [], {ord(character) for character in text if not character.isspace()}
+    families: list[str] = []
+    missing = {ord(character) for character in text if not character.isspace()}
     # Matplotlib's Last Resort font claims every character, and draws each as a box.
     fonts = [font for font in font_manager.fontManager.ttflist if font.weight == 400 and "Last Resort" not in font.name]
     for font in sorted(fonts, key=lambda font: (font.name != DEFAULT_FONT, font.style != "normal", font.name)):

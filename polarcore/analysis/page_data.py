@@ -23,18 +23,18 @@ def page_data(store: Store, results: list[Traces]) -> dict[str, Any]:
     return {
         "time": _pack_steps(results[0].time, 1e-4),
         "panels": [asdict(panel) for panel in PANELS],
-        "results": [_result(traces, index) for index, traces in enumerate(results)],
+        "results": [_result(traces) for traces in results],
         "views": [_view(store, view, present[:, view]) for view in (0, 1)],
         "snap": SNAP,
     }
 
 
-def _result(traces: Traces, index: int) -> dict[str, Any]:
+def _result(traces: Traces) -> dict[str, Any]:
     rate = traces.rate
     known = {name: traces.values[name] for name in PLOTTED if np.isfinite(traces.values[name]).any()}
     return {
         "label": traces.label,
-        "colour": label_colour(index),
+        "colour": label_colour(traces.label),
         "traces": {name: _pack(values.T.clip(-_HALF_MAX, _HALF_MAX).astype("<f2")) for name, values in known.items()},
         "spectra": {name: [axis.tolist() for axis in spectrum(traces.values[name], rate)] for name in SIGNALS},
     }
@@ -43,7 +43,7 @@ def _result(traces: Traces, index: int) -> dict[str, Any]:
 def _view(store: Store, view: int, present: np.ndarray) -> dict[str, Any]:
     framing = follow_glasses(store, view)
     return {
-        "shown": _pack_steps(np.maximum(present.cumsum() - 1, 0), 1),  # per row, the frame of this view's videos
+        "frames": _pack_steps(np.flatnonzero(present), 1),  # on the timeline, for each picture of this view's videos
         "times": _pack_steps(framing.times, 1e-4),
         "x": _pack_steps(framing.corners[:, 0], 0.25),
         "y": _pack_steps(framing.corners[:, 1], 0.25),

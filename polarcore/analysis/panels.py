@@ -1,9 +1,11 @@
 """Which traces are plotted together, and under what names. The page and the figures for papers share this."""
 
+import colorsys
+import hashlib
 from dataclasses import dataclass
 
-# Okabe and Ito's colours, which stay apart under colour blindness.
-COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
+# Of Okabe and Ito's colours, which stay apart under colour blindness.
+_COLOURS = {"temporal": "#0072b2", "paper": "#d55e00", "reversal": "#009e73"}
 
 
 @dataclass(frozen=True)
@@ -16,7 +18,7 @@ class Panel:
 
 
 PANELS = (
-    Panel("flicker", "Flicker", "grey levels", spans=(0, 4)),
+    Panel("flicker", "Flicker, no reference", "grey levels", spans=(0, 4)),
     Panel("scale_g", "Scale, green", "ratio", "scale_g_measured"),
     Panel("disparity_x", "Disparity x", "px", "disparity_x_measured"),
     Panel("disparity_y", "Disparity y", "px", "disparity_y_measured"),
@@ -28,5 +30,8 @@ PANELS = (
 )
 
 
-def label_colour(index: int) -> str:
-    return COLOURS[index % len(COLOURS)]
+def label_colour(label: str) -> str:
+    """It follows from the name alone, so that it is the same in every session and figure, whatever else is there."""
+    hue, lightness = (byte / 255 for byte in hashlib.sha256(label.encode(errors="replace")).digest()[:2])
+    rgb = colorsys.hls_to_rgb(hue, 0.22 + 0.36 * lightness, 0.7)
+    return _COLOURS.get(label, "#" + bytes(round(255 * value) for value in rgb).hex())

@@ -42,7 +42,7 @@ def worst_frames(store: Store, traces: Traces, summary: Summary, layers_of: Laye
     solved = (traces.values["strength"] > 0) & (traces.values["status"] == 0)
     rank = np.where(solved, np.nan_to_num(flicker), -1)
     for event in summary.events[:WORST_FRAMES]:
-        rank[event.frame, event.eye] += solved[event.frame, event.eye] * 1000 * event.flicker
+        rank[event.frame, event.eye] *= 1000
     chosen: list[WorstFrame] = []
     while len(chosen) < WORST_FRAMES and rank.max() >= 0:
         frame, eye = divmod(int(rank.argmax()), 2)

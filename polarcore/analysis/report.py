@@ -2,7 +2,9 @@
 
 import json
 import math
+from collections.abc import Sequence
 from importlib.resources import files
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,7 +17,7 @@ from polarcore.analysis.pages import render_page
 from polarcore.analysis.panels import label_colour
 from polarcore.analysis.pictures import LayerSource, thumbnail, worst_frames
 from polarcore.analysis.scores import known_scores
-from polarcore.analysis.summary import VERDICTS, Summary, summarise
+from polarcore.analysis.summary import Summary, precedence, summarise
 from polarcore.analysis.traces import EYES, SIGNALS, VARIABLES, Traces, read_traces
 from polarcore.files import write_text
 from polarcore.store import layout
@@ -26,34 +28,35 @@ EVENTS_LISTED = 100  # per label; events.csv has them all
 
 def write_report(store: Store, layers_of: LayerSource) -> None:
     """Write the page beside the store, for all its labels."""
+    context = report_context(store, layers_of)
+    write_text(store.path.with_name(names.PAGE), render_report(context))
+    summary = {name: context["session"][name] for name in ("frames", "warnings", "tags")}
+    summary["labels"] = {label["name"]: _figures(store, label) for label in context["labels"]}
+    write_text(store.path.parent / names.SUMMARY, json.dumps(summary))
+
+
+def report_context(store: Store, layers_of: LayerSource) -> dict[str, Any]:
+    """What the page shows. The label that the session is judged by comes first."""
     results = [read_traces(store, label) for label in store.labels()]
-    summaries = [summarise(traces) for traces in results]
-    lead = summaries.index(min(summaries, key=_precedence))
-    labels: list[dict[str, Any]] = [
-        _label(store, traces, summary, layers_of) | {"colour": label_colour(index)}
-        for index, (traces, summary) in enumerate(zip(results, summaries, strict=True))
-    ]
-    session = _session(store, results[0])
-    frame, eye = next(((worst.frame, worst.eye) for worst in labels[lead]["worst"]), (0, 0))
-    page = render_page(
-        __package__,
-        "report.html",
-        session=session,
-        labels=[labels[lead], *labels[:lead], *labels[lead + 1 :]],
-        scores=known_scores(store),
-        eyes=EYES,
-        variables=VARIABLES,
-        source_clips=names.SOURCE_CLIPS,
-        data=page_data(store, results) | {"opening": {"frame": frame, "eye": eye}},
-        plotly=Markup((files("plotly") / "package_data" / "plotly.min.js").read_text(encoding="utf-8")),
-    )
-    write_text(store.path.with_name(names.PAGE), page)
-    _write_summary(store, session, summaries[lead], summaries, frame)
+    labels = [_label(store, traces, summarise(traces), layers_of) for traces in results]
+    lead = min(labels, key=lambda label: precedence(label["name"], label["summary"].concern))
+    frame, eye = lead["summary"].worst or (0, 0)
+    return {
+        "session": _session(store, results[0]),
+        "labels": sorted(labels, key=lambda label: label is not lead),
+        "scores": known_scores(store),
+        "data": page_data(store, results) | {"opening": {"frame": frame, "eye": eye}},
+    }
 
 
-def _precedence(summary: Summary) -> tuple[int, bool, float]:
-    """A session went as well as its best result, so a baseline does not count against it. Ties go to the default."""
-    return VERDICTS.index(summary.verdict), summary.label != "temporal", summary.concern
+def render_report(context: dict[str, Any], bundled: Sequence[tuple[str | None, int, str]] = ()) -> str:
+    """The page. `bundled` puts clips inside it, as (label or None for the source, view, base64)."""
+    if bundled:
+        sources = {view: Path(path).name for view, path in context["session"]["files"].items()}
+        context = context | {"session": context["session"] | {"files": sources}}
+    plotly = Markup((files("plotly") / "package_data" / "plotly.min.js").read_text(encoding="utf-8"))
+    constants = {"eyes": EYES, "variables": VARIABLES, "source_clips": names.SOURCE_CLIPS, "plotly": plotly}
+    return render_page(__package__, "report.html", bundled=bundled, **context, **constants)
 
 
 def _session(store: Store, traces: Traces) -> dict[str, Any]:
@@ -73,6 +76,7 @@ def _session(store: Store, traces: Traces) -> dict[str, Any]:
 def _label(store: Store, traces: Traces, summary: Summary, layers_of: LayerSource) -> dict[str, Any]:
     return {
         "name": traces.label,
+        "colour": label_colour(traces.label),
         "summary": summary,
         "events": summary.events[:EVENTS_LISTED],
         "worst": worst_frames(store, traces, summary, layers_of),
@@ -81,25 +85,22 @@ def _label(store: Store, traces: Traces, summary: Summary, layers_of: LayerSourc
     }
 
 
-def _write_summary(store: Store, session: dict[str, Any], lead: Summary, every: list[Summary], frame: int) -> None:
-    summary = {
-        "label": lead.label,
-        "verdict": lead.verdict,
-        "concern": lead.concern,
-        "flicker": _rounded(lead.flicker),
-        "peak_flicker": _rounded(lead.peak),
-        "events": len(lead.events),
-        "worst_frame": frame,
-        "cause": lead.cause,
-        "residual_reflection": _rounded(lead.residual_reflection),
-        "not_enhanced": _rounded(lead.unenhanced),
-        "frames": session["frames"],
-        "warnings": session["warnings"],
-        "tags": session["tags"],
-        "others": {other.label: _rounded(other.flicker) for other in every if other is not lead},
-        "thumbnail": thumbnail(store, lead.label, frame),
+def _figures(store: Store, label: dict[str, Any]) -> dict[str, Any]:
+    summary: Summary = label["summary"]
+    frame = summary.worst[0] if summary.worst else 0
+    return {
+        "verdict": summary.verdict,
+        "concern": summary.concern,
+        "flicker": _rounded(summary.flicker),
+        "peak_flicker": _rounded(summary.peak),
+        "events": len(summary.events),
+        "worst_frame": frame if summary.worst else None,
+        "cause": summary.cause,
+        "residual_reflection": _rounded(summary.residual_reflection),
+        "not_enhanced": _rounded(summary.unenhanced),
+        "processed": label["attrs"].get("provenance", {}).get("processed"),
+        "thumbnail": thumbnail(store, summary.label, frame),
     }
-    write_text(store.path.parent / names.SUMMARY, json.dumps(summary))
 
 
 def _rounded(value: float) -> float | None:

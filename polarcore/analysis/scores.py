@@ -20,19 +20,20 @@ def known_scores(store: Store) -> dict[str, Scores | None]:
         label: kept[label]["scores"] if kept.get(label, {}).get("videos") == _video_sizes(store, label) else None
         for label in store.labels()
     }
-    return scores if _truth_session(store) else {label: found for label, found in scores.items() if found}
+    return scores if truth_session(store) else {label: found for label, found in scores.items() if found}
 
 
 def update_scores(store: Store, score: Callable[[Path, Path], Scores]) -> None:
     """Score what has not been yet, by `score(session folder, folder of videos)`."""
-    session, kept = _truth_session(store), _read(store)
+    session, kept = truth_session(store), _read(store)
     for label, scores in known_scores(store).items():
         if session and scores is None:
             kept[label] = {"videos": _video_sizes(store, label), "scores": score(session, store.path.parent / label)}
             write_text(store.path.parent / SCORES, json.dumps(kept))
 
 
-def _truth_session(store: Store) -> Path | None:
+def truth_session(store: Store) -> Path | None:
+    """The session's folder, if it is a simulated one."""
     file = Path(store.attrs()["session"]["file"])
     folder = file if file.is_dir() else file.parent
     return folder if (folder / "truth" / "lenses.npz").is_file() else None

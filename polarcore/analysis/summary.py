@@ -1,6 +1,5 @@
 """A result in a few figures and plain sentences."""
 
-from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +9,7 @@ from polarcore.analysis.jitter import rms
 from polarcore.analysis.traces import EYES, Traces
 from polarcore.glasses.stretches import stretches
 
+DEFAULT_LABEL = "temporal"
 VERDICTS = ("good", "fair", "poor")
 
 # The value at which each figure makes a result poor. Half of it makes one fair.
@@ -33,10 +33,11 @@ class Summary:
     label: str
     flicker: float
     peak: float
+    worst: tuple[int, int] | None  # the frame and eye of the peak
     residual_reflection: float
     unenhanced: float
     events: list[Event]
-    cause: str | None
+    cause: str | None  # of the worst frame
     sentences: list[str]
 
     @property
@@ -47,7 +48,16 @@ class Summary:
 
     @property
     def verdict(self) -> str:
-        return VERDICTS[min(int(2 * self.concern), 2)]
+        return VERDICTS[_grade(self.concern)]
+
+
+def precedence(label: str, concern: float) -> tuple[int, bool, float]:
+    """A session went as well as its best result, so a baseline does not count against it. Ties go to the default."""
+    return _grade(concern), label != DEFAULT_LABEL, concern
+
+
+def _grade(concern: float) -> int:
+    return min(int(2 * concern), 2)
 
 
 def summarise(traces: Traces) -> Summary:
@@ -56,20 +66,22 @@ def summarise(traces: Traces) -> Summary:
     left = float(np.nanmean(reflection)) if np.isfinite(reflection).any() else np.nan
     unenhanced = ~(traces.values["strength"] > 0)
     steady = _steady_cause(traces) if level >= POOR_FLICKER / 2 else None
+    worst = divmod(int(np.nanargmax(flicker)), 2) if np.isfinite(level) else None
     sentences = [
         _describe_level(level, steady),
-        _describe_events(events),
+        _describe_worst(traces, worst, events) if worst else "",
         f"About {left:.0%} of the reflection's structure is left in the eyes." if left >= POOR_REFLECTION / 2 else "",
         _describe_gaps(unenhanced, traces.values["status"]),
     ]
     return Summary(
         label=traces.label,
         flicker=level,
-        peak=max([float(np.fmax.reduce(flicker, axis=None)), *(event.flicker for event in events)]),
+        peak=float(flicker[worst]) if worst else np.nan,
+        worst=worst,
         residual_reflection=left,
         unenhanced=float(unenhanced.mean()),
         events=events,
-        cause=_main_cause(events) or steady,
+        cause=events[0].cause if events else steady,
         sentences=[sentence for sentence in sentences if sentence],
     )
 
@@ -77,11 +89,6 @@ def summarise(traces: Traces) -> Summary:
 def _steady_cause(traces: Traces) -> str | None:
     cause, correlation = max(correlate_causes(traces).items(), key=lambda item: item[1])
     return cause if correlation > 0.4 else None
-
-
-def _main_cause(events: list[Event]) -> str | None:
-    counts = Counter(event.cause for event in events if event.jumps)
-    return counts.most_common(1)[0][0] if counts else None
 
 
 def _describe_level(level: float, cause: str | None) -> str:
@@ -92,13 +99,17 @@ def _describe_level(level: float, cause: str | None) -> str:
     return f"Flicker is {degree}, at {level:.1f} grey levels{follows}."
 
 
-def _describe_events(events: list[Event]) -> str:
+def _describe_worst(traces: Traces, worst: tuple[int, int], events: list[Event]) -> str:
+    frame, eye = worst
+    peak = f"It peaks at {traces.values['flicker'][worst]:.1f} in frame {frame} ({traces.time[frame]:.2f} s)"
     if not events:
-        return ""
-    worst = events[0]
-    count = f"{len(events)} events stand out. The worst is" if len(events) > 1 else "One event stands out,"
-    blame = f"where the {worst.cause} jumped" if worst.jumps else "where no parameter jumped"
-    return f"{count} at frame {worst.frame} ({worst.time:.2f} s) in the {EYES[worst.eye]} eye, {blame}."
+        return f"{peak} in the {EYES[eye]} eye, and no event stands out."
+    event = events[0]
+    blame = {"motion": "where the whole face moved", "unexplained": "where no parameter jumped"}.get(
+        event.cause, f"where the {event.cause} jumped" + (f" at frame {event.onset}" if event.onset != frame else "")
+    )
+    others = f" That is the worst of {len(events)} events." if len(events) > 1 else ""
+    return f"{peak} in the {EYES[eye]} eye, {blame}.{others}"
 
 
 def _describe_gaps(unenhanced: np.ndarray, status: np.ndarray) -> str:

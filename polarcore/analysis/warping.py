@@ -13,7 +13,7 @@ MOST_SLIP = 0.3  # cells
 EYE_SHARE = (0.7, 0.5)  # of the lens's width and height: as much as a blink moves
 
 
-class Change(NamedTuple):
+class WarpingError(NamedTuple):
     """One lens in one view, against the frame before. Errors are in squared grey levels."""
 
     box: float  # the mean in the eye-sized box that changed most
@@ -47,7 +47,7 @@ class LensMeter:
         fine = cv2.warpAffine(picture, to_picture, 2 * self.size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
         return cv2.pyrDown(fine.astype(np.float32))
 
-    def compare(self, before: np.ndarray, after: np.ndarray) -> Change:
+    def compare(self, before: np.ndarray, after: np.ndarray) -> WarpingError:
         """The change between two held pictures."""
         slip = np.hypot(*_find_shift(before, after, self.rim))
         face_shift = _find_shift(before, after, self.face)
@@ -58,7 +58,7 @@ class LensMeter:
         shifts = [face_shift] if slip > MOST_SLIP else [face_shift, _find_shift(before, after, self.glass)]
         errors = [_errors(before, after, self.glass, shift, gain) for shift in shifts]
         rest, box = min(_split_at_eye(own, self.glass, self.eye_size) for own in errors)
-        return Change(box, rest, face, min(face, *map(_median, errors)), slip * self.cell)
+        return WarpingError(box, rest, face, min(face, *map(_median, errors)), slip * self.cell)
 
 
 def _median(values: np.ndarray) -> float:

@@ -1,5 +1,6 @@
 """A session's figures for papers. They sit among the stages because the comparison may have to render a reversal."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -8,50 +9,75 @@ from matplotlib.figure import Figure
 from polarcore.analysis.figures import picture_grid, save_figure, spectrum_figure, trace_figure
 from polarcore.analysis.folder import FILES, stores_by_name
 from polarcore.analysis.panels import PANELS
-from polarcore.analysis.player import source_pictures
+from polarcore.analysis.player import cut_picture, source_pictures
+from polarcore.analysis.scores import truth_session
 from polarcore.analysis.traces import read_traces
-from polarcore.errors import InputError
+from polarcore.errors import InputError, PolarcoreError
+from polarcore.media.view import open_view
 from polarcore.stages.enhance import render_patches
 from polarcore.store import layout
 from polarcore.store.store import Store
 
+REVERSAL = "reversal"  # can be shown without having been processed
+SOURCE, TRUTH = "source ", "truth "  # The space keeps them apart from labels of those names.
 
-def write_figures(store: Store, suffix: str, frame: int | None = None) -> Path:
+
+def write_figures(
+    store: Store, suffix: str, frame: int | None = None, labels: Sequence[str] | None = None, truth: bool = False
+) -> Path:
     """Write every plot, its spectrum and the comparison, as "svg" or "pdf". Returns their folder."""
     folder = store.path.parent / FILES / "figures"
-    results = [read_traces(store, label) for label in store.labels()]
-    save_figure(comparison_figure(store.path.parent, frame=frame), folder / f"comparison.{suffix}")
-    for panel in PANELS:
+    comparison = comparison_figure(store.path.parent, frame=frame, labels=labels, truth=truth)
+    save_figure(comparison, folder / f"comparison.{suffix}")
+    results = [read_traces(store, label) for label in labels or store.labels() if label in store.labels()]
+    for panel in PANELS if results else ():
         save_figure(trace_figure(results, panel.trace), folder / f"{panel.trace}.{suffix}")
         save_figure(spectrum_figure(results, panel.trace), folder / f"{panel.trace}_spectrum.{suffix}")
     return folder
 
 
-def comparison_figure(*folders: Path | str, frame: int | None = None) -> Figure:
-    """Source, reversal and results side by side, after the paper's Figure 7.
+def comparison_figure(
+    *folders: Path | str, frame: int | None = None, labels: Sequence[str] | None = None, truth: bool = False
+) -> Figure:
+    """The source and results side by side, after the paper's Figure 7.
 
     One session gives a row for each camera, several a row each. `frame` defaults to the middle enhanced one.
+    `labels` are the columns in order, by default "reversal" and then all. `truth` adds a simulated session's.
     """
     stores = stores_by_name(*folders)
-    if len(stores) == 1:
-        (store,) = stores.values()
-        return picture_grid({f"{name} camera": _row(store, view, frame) for view, name in enumerate(layout.VIEWS)})
-    return picture_grid({name: _row(store, 0, frame) for name, store in stores.items()})
+    known = list(dict.fromkeys([REVERSAL, *(label for store in stores.values() for label in store.labels())]))
+    labels = [labels] if isinstance(labels, str) else labels or known
+    if unknown := [label for label in labels if label not in known]:
+        raise PolarcoreError(f"there is no label {unknown[0]!r}; choose from {', '.join(known)}")
+    views = {f"{side} camera": view for view, side in enumerate(layout.VIEWS)} if len(stores) == 1 else {"": 0}
+    rows = {title or name: (store, view) for name, store in stores.items() for title, view in views.items()}
+    if truth and not any(map(truth_session, stores.values())):
+        raise PolarcoreError("a truth column needs a simulated session, with its truth/ folder where it was processed")
+    pictures = {title: _row(store, view, frame, labels, truth) for title, (store, view) in rows.items()}
+    return picture_grid(pictures, [SOURCE, *labels, *[TRUTH] * truth])
 
 
-def _row(store: Store, view: int, frame: int | None) -> dict[str, np.ndarray]:
-    labels = store.labels()
-    frame = _middle_frame(store, labels[0]) if frame is None else frame
+def _row(store: Store, view: int, frame: int | None, labels: Sequence[str], truth: bool) -> dict[str, np.ndarray]:
+    own = store.labels()
+    like = next((label for label in labels if label in own), own[0])
+    frame = _middle_frame(store, like) if frame is None else frame
     source_frame = store.read(layout.PAIRS, "source_index", frame, frame + 1)[:, view]
     if frame < 0 or not (source_frame >= 0).any():
         raise InputError(store.path.parent, f"the {layout.VIEWS[view]} camera has no frame {frame}")
-    patches, origins = render_patches(store, labels[0], "reversal", frame, frame + 1)
-    height, width = patches.shape[2:4]
-    return {
-        "source": next(source_pictures(store, view, source_frame, origins[:, view], (width, height))),
-        "reversal": patches[0, view, ..., :3],
-        **{label: store.read(layout.result(label), "patch", frame, frame + 1)[0, view, ..., :3] for label in labels},
+    row = {
+        label: store.read(layout.result(label), "patch", frame, frame + 1)[0, view, ..., :3]
+        for label in labels
+        if label in own
     }
+    if REVERSAL in labels and REVERSAL not in row:
+        row[REVERSAL] = render_patches(store, like, REVERSAL, frame, frame + 1)[0][0, view, ..., :3]
+    origin = store.read(layout.result(like), "patch_origin", frame, frame + 1)[:, view]
+    height, width = store.shape(layout.result(like), "patch")[2:4]
+    row[SOURCE] = next(source_pictures(store, view, source_frame, origin, (width, height)))
+    if truth and (session := truth_session(store)):
+        video = open_view(session / "truth" / f"{layout.VIEWS[view]}.mp4")
+        row[TRUTH] = cut_picture(next(video.frames(source_frame[0])).planes, video.format, origin[0], (width, height))
+    return row
 
 
 def _middle_frame(store: Store, label: str) -> int:

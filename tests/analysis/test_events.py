@@ -28,7 +28,8 @@ def glitch(traces, frame, eye=0, flicker=8.0, **steps):
 )
 def test_a_glitch_is_one_event_on_its_frame_blamed_on_what_jumped(steps, causes):
     (event,) = find_events(glitch(made_up.traces(), 70, 1, **steps))
-    assert (event.frame, event.eye, event.start, event.stop) == (70, 1, 70, 72)
+    assert (event.frame, event.eye, event.start, event.stop) == (71, 1, 70, 72)
+    assert event.onset == (70 if causes else 71)
     assert [jump.cause for jump in event.jumps] == causes
     assert event.cause == (causes[0] if causes else "unexplained")
 
@@ -45,11 +46,14 @@ def test_a_face_that_moves_hard_raises_no_event():
     assert find_events(traces) == []
 
 
-def test_what_looks_like_a_blink_is_an_event_only_if_a_parameter_leaps_with_it():
-    traces = made_up.traces()
-    traces.values["lens_change"][[30, 70]] = 9
-    traces.values["disparity_x"][70:, 0] += 3
-    assert [(event.frame, event.eye, event.cause) for event in find_events(traces)] == [(70, 0, "disparity")]
+def test_the_worst_frame_leads_the_events_even_if_the_face_moved_with_it():
+    traces = glitch(glitch(made_up.traces(), 7, flicker=10), 32, 1, flicker=6, clipped=0.2)
+    traces.values["face_change"][7:9] = 9
+    traces.values["lens_change"][32:34] = 20
+    summary = summarise(traces)
+    assert [(event.frame, event.cause) for event in summary.events] == [(8, "motion"), (33, "clipping")]
+    assert [event.flicker for event in summary.events] == pytest.approx([11, 6.6])
+    assert (summary.worst, summary.peak, summary.cause) == ((8, 0), summary.events[0].flicker, "motion")
 
 
 def test_a_trace_that_always_jitters_is_not_blamed_for_one_frame():

@@ -1,10 +1,12 @@
 import csv
+from datetime import UTC, datetime
 
 import made_up
 import pytest
 
 from polarcore.analysis.index import write_index
 from polarcore.analysis.report import write_report
+from polarcore.store import layout
 from polarcore.store.status import Status, write_status
 
 HOSTILE = "=cmd|'<b>#1"
@@ -37,11 +39,32 @@ def test_the_table_is_worst_first_with_failures_and_no_formulas(out):
     assert float(saved[1]["flicker"]) == pytest.approx(10, abs=0.1)
 
 
-def test_an_interrupted_run_hides_the_figures_of_the_run_before(tmp_path):
+def test_a_run_that_did_not_finish_hides_only_its_own_labels_figures(tmp_path):
     write_report(made_up.store(tmp_path / "a", made_up.traces(12)), made_up.layers)
-    write_status(tmp_path / "a", Status("a", "running", "paper"))
+    write_status(tmp_path / "a", Status("a", "running", "temporal"))
     (row,) = write_index(tmp_path)
     assert (row["verdict"], row["flicker"]) == ("interrupted", None)
+    write_status(tmp_path / "a", Status("a", "failed", "mine", "it broke"))
+    (row,) = write_index(tmp_path)
+    assert (row["label"], row["verdict"], row["error"]) == ("temporal", "good", "mine failed: it broke")
+
+
+def test_labels_are_compared_in_pairs_and_new_results_are_marked(tmp_path, page):
+    for name, levels in {"a": (1, 1.5), "b": (3, 4), "c": (9, 10.5), "unpaired": (50,)}.items():
+        results = [made_up.traces(12, label) for label in ("temporal", "mine")[: len(levels)]]
+        for traces, level in zip(results, levels, strict=True):
+            traces.values["flicker"][1:] = level
+        store = made_up.store(tmp_path / name, *results)
+        date = datetime.now(UTC) if name == "b" else datetime(2020, 3, 4, 5, 6, tzinfo=UTC)
+        store.set_attrs(
+            layout.result("temporal"), provenance={"processed": date.isoformat(), "stages": {}, "versions": {}}
+        )
+        write_report(store, made_up.layers)
+    write_index(tmp_path)
+    page.goto((tmp_path / "index.html").as_uri())
+    assert page.locator("#comparison td").all_inner_texts()[1:] == ["+1.00", "0.50", "-0.24 to +2.24", "0 of 3"]
+    assert page.locator("tr:has(.new:visible) .session b").all_inner_texts() == ["b"]
+    assert page.locator("time").first.inner_text() == "2020-03-04 05:06"
 
 
 def test_the_page_sorts_groups_and_links(out, page):

@@ -1,14 +1,26 @@
 """The session's page, in a browser."""
 
+import http.server
+import threading
+from functools import partial
+from urllib.parse import quote
+
 import cv2
 import made_up
 import numpy as np
+import pandas as pd
 import pytest
 
+from polarcore.analysis.bundle import write_bundle
+from polarcore.analysis.events import find_events, write_events_csv
 from polarcore.analysis.folder import SOURCE_CLIPS
-from polarcore.analysis.player import write_source_clip
+from polarcore.analysis.index import write_index
+from polarcore.analysis.player import follow_glasses, write_source_clip
 from polarcore.analysis.report import write_report
+from polarcore.analysis.traces import read_traces, write_traces_csv
+from polarcore.errors import InputError
 from polarcore.store import layout
+from polarcore.store.store import STORE_NAME, Store
 
 MARKUP = "</script><img src=x onerror=alert(1)><b>é"
 LABEL = "<i>odd #1 100%"
@@ -19,8 +31,9 @@ SETTLED = "[...document.querySelectorAll('video')].every(video => video.readySta
 def report(tmp_path_factory):
     """Two results with a glitch at frame 41, in a folder that has been moved since."""
     results = made_up.traces(80), made_up.traces(80, LABEL)
-    results[0].values["flicker"][41:43, 1] = 9
-    results[0].values["scale_g"][41, 1] = 1.5
+    for traces in results:
+        traces.values["flicker"][41:43, 1] = 9.3, 9
+        traces.values["scale_g"][41, 1] = 1.5
     folder = tmp_path_factory.mktemp("out") / "before"
     store = made_up.store(folder, *results, name=MARKUP, tags={MARKUP: MARKUP}, dropped=[20], videos=True)
     store.set_attrs(layout.PAIRS, warnings=[f"Mind {MARKUP}"])
@@ -35,7 +48,9 @@ def visit(page):
     """Opens a report. Whatever the test then does, nothing may be logged as an error or fetched from outside."""
     trouble = []
     page.on("console", lambda message: message.type == "error" and trouble.append(message.text))
-    page.on("request", lambda request: request.url.startswith(("file:", "data:")) or trouble.append(request.url))
+    page.on(
+        "request", lambda request: request.url.startswith(("file:", "data:", "blob:")) or trouble.append(request.url)
+    )
     page.on("dialog", lambda dialog: trouble.append(dialog.message))
 
     def open_report(path):
@@ -89,10 +104,89 @@ def test_plots_and_player_follow_each_other_to_the_frame(visit, report):
     page.select_option("#view", "1")
     assert frames_on_screen(page) == [55, 55, 55]
     page.mouse.click(*place_of(page, 20))
-    assert frames_on_screen(page) == [19, 19, 19]  # the right camera dropped frame 20
+    assert page.locator(".window[data-lack*='no picture']").count() == 3  # the right camera dropped frame 20
 
     page.click("#events [data-frame]")
     assert frames_on_screen(page) == [41, 41, 41]
+
+
+def test_every_page_and_table_names_the_same_worst_frame(visit, report):
+    store = Store(report.with_name(STORE_NAME))
+    traces, folder = read_traces(store, "temporal"), report.parent
+    write_traces_csv(folder / "traces.csv", traces, store.read(layout.PAIRS, "source_index"))
+    write_events_csv(folder / "events.csv", find_events(traces))
+    (row,) = write_index(folder.parent)
+    event, traced = (
+        pd.read_csv(folder / "events.csv").iloc[0],
+        pd.read_csv(folder / "traces.csv").nlargest(1, "flicker"),
+    )
+    assert (row["worst_frame"], row["peak_flicker"], row["cause"]) == (event.frame, event.flicker, event.cause)
+    assert (traced.frame.item(), traced.flicker.item(), event.cause) == (event.frame, event.flicker, "scale")
+    page = visit(report)
+    assert "peaks at 9.3 in frame 41" in page.inner_text("#summary")
+    assert page.locator("#events tbody td").all_inner_texts()[:5] == ["41", "1.37", "right", "9.3", "scale"]
+    assert "Frame 41, right eye, flicker 9.3" in page.inner_text("#worst")
+    assert page.evaluate(
+        "Math.max(...plots.data.filter(line => line.yaxis == 'y').map(line => line.y[41]))"
+    ) == pytest.approx(9.3, abs=0.01)
+
+
+def test_the_address_and_the_keys_stay_with_the_player(visit, report):
+    page = visit(report)
+    page.evaluate("location.hash = 'frame=30'")
+    page.wait_for_function("document.getElementById('frame').value == 30")
+    for control in ("#measured", "#zoom-in", "#frame", "#scrub"):
+        page.click(control)
+        before = int(page.input_value("#frame"))
+        page.keyboard.press("Shift+ArrowLeft" if control == "#scrub" else "ArrowRight")
+        assert int(page.input_value("#frame")) == before + (-10 if control == "#scrub" else 1)
+    page.wait_for_url(f"**#frame={before - 10}")
+    page.click("#measured")
+    page.keyboard.press(" ")
+    assert (page.inner_text("#play"), page.is_checked("#measured")) == ("Pause", False)
+    page.keyboard.press(" ")
+
+    before = page.input_value("#frame")
+    page.mouse.dblclick(*place_of(page, int(before) + 3), delay=30)
+    page.wait_for_function("plots.layout.xaxis.range[1] - plots.layout.xaxis.range[0] > 2.6")
+    assert page.input_value("#frame") == before
+    page.set_viewport_size({"width": 1280, "height": 600})
+    x, _ = place_of(page, 40)
+    tick = page.locator("#ruler span", has_text="40").bounding_box()
+    assert (tick["x"] + tick["width"] / 2, tick["y"] < 590) == (pytest.approx(x, abs=2), True)
+
+
+def test_a_server_that_cannot_seek_still_shows_the_right_frame(page, report):
+    files = partial(http.server.SimpleHTTPRequestHandler, directory=report.parents[1])
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), files) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        page.goto(f"http://127.0.0.1:{server.server_port}/{quote(report.parent.name)}/report.html#frame=57")
+        page.wait_for_function("'ready' in document.body.dataset && !document.querySelector('[data-lack]')")
+        assert frames_on_screen(page) == [57, 57, 57]
+        server.shutdown()
+
+
+def test_a_bundle_plays_alone_and_replaces_only_another(visit, report, tmp_path):
+    store, bundle = Store(report.with_name(STORE_NAME)), tmp_path / "mail.html"
+    for _ in range(2):
+        write_bundle(store, made_up.layers, bundle)
+    page = visit(bundle)
+    page.select_option("#view", "1")
+    assert frames_on_screen(page) == [41, 41, 41]
+    assert page.locator("main a[href]").count() == 0
+    with pytest.raises(InputError, match="not an earlier bundle"):
+        write_bundle(store, made_up.layers, report)
+
+
+def test_the_players_box_holds_glasses_that_lurch_and_tilt(tmp_path):
+    store = made_up.store(tmp_path, made_up.traces(40))
+    outline = store.read(layout.track(0), "outline")
+    outline[20:22] += (30, 8)
+    outline[30, 0, :, 1] -= 20
+    store.write(layout.track(0), 0, outline=outline)
+    framing = follow_glasses(store, 0)
+    inside = outline - framing.corners[:, None, None]
+    assert ((inside > 0) & (inside < framing.size)).all()
 
 
 def test_dragging_zooms_and_playing_moves_the_plots_on(visit, report):

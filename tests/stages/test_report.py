@@ -61,7 +61,7 @@ def test_an_outline_that_jumps_for_a_frame_is_found_and_blamed(job):
     job.store.write(layout.track(1), 0, outline=outlines)
     job.label = "jumped"
     run_stages(job, STAGES[STAGES.index("estimate") : STAGES.index("export")])
-    assert {(event.frame, event.cause) for event in find_events(read_traces(job.store, "jumped"))} == {(50, "tracking")}
+    assert {(event.onset, event.cause) for event in find_events(read_traces(job.store, "jumped"))} == {(50, "tracking")}
 
 
 def test_a_fade_is_not_flicker(job):
@@ -102,6 +102,16 @@ def test_a_damaged_session_does_not_stop_the_others(job):
     with pytest.raises(PolarcoreError, match=r"damaged.*flicker is missing"):
         remake_reports(job.folder.parent)
     assert (job.folder / "report.html").exists()
+
+
+def test_the_comparison_shows_chosen_labels_and_the_truth(job):
+    figure = comparison_figure(job.folder, labels=["temporal"], truth=True)
+    assert [axes.get_xlabel() for axes in figure.axes[1::2]] == ["(a) source", "(b) temporal", "(c) truth"]
+    source, result, truth = (axes.images[0].get_array().astype(float) for axes in figure.axes[::2])
+    known = truth.any(-1)
+    assert np.abs(result - truth)[known].mean() < 5 < np.abs(source - truth)[known].mean()
+    with pytest.raises(PolarcoreError, match="choose from reversal, temporal"):
+        comparison_figure(job.folder, labels=["temporl"])
 
 
 def test_a_frame_past_the_end_is_refused(job):

@@ -1,6 +1,7 @@
 // The traces, stacked on one time axis, and the spectrum.
-const MARGIN = { l: 46, r: 10, t: 22, b: 44 };
+const MARGIN = { l: 46, r: 10, t: 22, b: 4 };
 const PANEL = { height: 74, gap: 30 };
+const DOUBLE_CLICK = { milliseconds: 450, pixels: 4 };
 const EYES = ["left", "right"];
 const STYLE = { font: { family: "system-ui, sans-serif", size: 12, color: "#1b2330" }, showlegend: false };
 const AXIS = { gridcolor: "#e9ecf1", zeroline: false, tickfont: { size: 11, color: "#596475" } };
@@ -30,11 +31,46 @@ class Plots {
     await this.draw();
     this.element.on("plotly_relayout", (change) => {
       if ("xaxis.range[0]" in change) this.zoom(change["xaxis.range[0]"], change["xaxis.range[1]"]);
-      else this.mark(this.frame);
+      else this.draw();
     });
     // Plotly's own click event needs a point under the pointer, and here any place will do.
-    this.element.addEventListener("click", (event) => this.pick(event));
-    this.element.addEventListener("dblclick", () => this.zoom(...this.whole));
+    this.element.addEventListener("click", (event) => this.click(event));
+  }
+
+  /** Plotly covers the page while a button is down, so the browser sees no double click. */
+  click(event) {
+    const first = this.firstClick;
+    const distance = first && Math.hypot(event.clientX - first.event.clientX, event.clientY - first.event.clientY);
+    if (first && distance < DOUBLE_CLICK.pixels && event.timeStamp - first.event.timeStamp < DOUBLE_CLICK.milliseconds) {
+      this.firstClick = null;
+      this.zoom(...this.whole);
+      this.onpick(first.frame); // The first half of it has moved the player.
+    } else {
+      this.firstClick = { event, frame: this.frame };
+      this.pick(event);
+    }
+  }
+
+  /** Round frame numbers within the range, as many as have room. */
+  get ticks() {
+    const [first, last] = this.range.map((time) => lastUpTo(this.time, time));
+    const least = Math.max((80 * (last - first)) / this.width, 1);
+    const step = [1, 2, 5, 10].map((digit) => digit * 10 ** Math.floor(Math.log10(least))).find((size) => size >= least);
+    const frames = Array.from({ length: (last - first) / step + 1 }, (_, k) => (Math.ceil(first / step) + k) * step);
+    return frames.filter((frame) => frame <= last && this.time[frame] >= this.range[0]);
+  }
+
+  placeOf(frame) {
+    return MARGIN.l + (this.width * (this.time[frame] - this.range[0])) / (this.range[1] - this.range[0]);
+  }
+
+  drawRuler() {
+    const labels = this.ticks.map((frame) => {
+      const label = Object.assign(document.createElement("span"), { textContent: frame });
+      label.style.left = `${this.placeOf(frame)}px`;
+      return label;
+    });
+    byId("ruler").replaceChildren("Frame", ...labels);
   }
 
   zoom(from, to) {
@@ -56,9 +92,9 @@ class Plots {
   }
 
   mark(frame) {
-    const share = (this.time[(this.frame = frame)] - this.range[0]) / (this.range[1] - this.range[0]);
-    byId("playhead").hidden = share < 0 || share > 1;
-    byId("playhead").style.left = `${MARGIN.l + share * this.width}px`;
+    const place = this.placeOf((this.frame = frame));
+    byId("playhead").hidden = place < MARGIN.l || place > MARGIN.l + this.width;
+    byId("playhead").style.left = `${place}px`;
   }
 
   pick({ clientX, clientY }) {
@@ -119,7 +155,8 @@ class Plots {
   layout() {
     const count = this.panels.length;
     const inner = count * (PANEL.height + PANEL.gap) - PANEL.gap;
-    const xaxis = { ...AXIS, range: [...this.range], anchor: `y${count}`, title: { text: "Time (s)", standoff: 6 } };
+    const tickvals = this.ticks.map((frame) => this.time[frame]);
+    const xaxis = { ...AXIS, range: [...this.range], anchor: `y${count}`, tickvals, showticklabels: false };
     const layout = { ...STYLE, height: inner + MARGIN.t + MARGIN.b, margin: MARGIN, xaxis, annotations: [] };
     this.panels.forEach((panel, index) => {
       const top = 1 - (index * (PANEL.height + PANEL.gap)) / inner;
@@ -138,6 +175,7 @@ class Plots {
   async draw() {
     const traces = this.panels.flatMap((panel, index) => [...this.lines(panel)].map((line) => this.toTrace(line, index)));
     await Plotly.react(this.element, traces, this.layout(), CONFIG);
+    this.drawRuler();
     this.mark(this.frame);
   }
 }
@@ -150,6 +188,6 @@ function drawSpectrum(results) {
   });
   const xaxis = { ...AXIS, title: { text: "Frequency (Hz)", standoff: 6 }, rangemode: "tozero", fixedrange: true };
   const yaxis = { ...AXIS, title: { text: "Amplitude (trace's units / √Hz)" }, rangemode: "tozero", fixedrange: true };
-  const layout = { ...STYLE, margin: { ...MARGIN, l: 60 }, xaxis, yaxis, dragmode: false };
+  const layout = { ...STYLE, margin: { ...MARGIN, l: 60, b: 44 }, xaxis, yaxis, dragmode: false };
   return Plotly.react(byId("spectrum"), traces, layout, CONFIG);
 }

@@ -1,4 +1,6 @@
 // Ties the player, the plots and the page's controls together.
+const ADDRESS_MS = 350;
+
 async function unpackAll(packed, unpackOne) {
   const entries = Object.entries(packed).map(async ([name, value]) => [name, await unpackOne(value)]);
   return Object.fromEntries(await Promise.all(entries));
@@ -28,7 +30,36 @@ function showEvent({ frame, eye }) {
 const toggle = () => (player.playing ? player.pause() : player.play());
 const pin = () => byId("player").classList.toggle("pinned", byId("player").offsetHeight < 0.55 * innerHeight);
 
-player.onframe = (frame) => plots.follow(frame);
+const frameIn = (address) => new URLSearchParams(new URL(address).hash.slice(1)).get("frame");
+
+// Browsers limit how often the address may change, so it is written at most a few times a second.
+let addressTimer = null;
+function followInAddress() {
+  addressTimer ??= setTimeout(() => {
+    addressTimer = null;
+    history.replaceState(null, "", `#frame=${player.frame}`);
+  }, ADDRESS_MS);
+}
+
+// Space and the arrows are the player's, unless someone has tabbed to a control or is typing a number.
+let tabbed = false;
+function press(event) {
+  const { key, target } = event;
+  tabbed ||= key === "Tab";
+  const step = { ArrowLeft: -1, ArrowRight: 1 }[key];
+  const typing = target.id === "frame" && target.valueAsNumber !== player.frame;
+  const owned = tabbed && target.matches(step ? "input, select" : "input, select, button, summary");
+  if (!(step || key === " ") || typing || owned || event.altKey || event.ctrlKey || event.metaKey) return;
+  event.preventDefault();
+  if (!tabbed) target.blur();
+  if (step) goTo(player.frame + step * (event.shiftKey ? 10 : 1));
+  else toggle();
+}
+
+player.onframe = (frame) => {
+  plots.follow(frame);
+  followInAddress();
+};
 plots.onpick = goTo;
 on("play", "click", toggle);
 on("back", "click", () => goTo(player.frame - 1));
@@ -43,18 +74,13 @@ on("zoom-out", "click", () => plots.zoom(...plots.whole));
 on("spectrum-trace", "change", () => drawSpectrum(data.results));
 for (const button of document.querySelectorAll("[data-frame]")) button.onclick = () => showEvent(button.dataset);
 addEventListener("resize", pin);
-addEventListener("keydown", (event) => {
-  if (event.target.matches("input, select") || event.altKey || event.ctrlKey || event.metaKey) return;
-  const step = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
-  if (step) goTo(player.frame + step * (event.shiftKey ? 10 : 1));
-  else if (event.key === " " && event.target === document.body) toggle();
-  else return;
-  event.preventDefault();
-});
+addEventListener("hashchange", ({ newURL }) => frameIn(newURL) && goTo(Number(frameIn(newURL))));
+addEventListener("pointerdown", () => (tabbed = false), true);
+addEventListener("keydown", press);
 
 byId("eye").value = data.opening.eye;
 player.setView(Number(byId("view").value));
-goTo(Number(new URLSearchParams(location.hash.slice(1)).get("frame") ?? data.opening.frame));
+goTo(Number(frameIn(location) ?? data.opening.frame));
 pin();
 await plots.start();
 await drawSpectrum(data.results);
