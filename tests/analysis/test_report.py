@@ -6,6 +6,7 @@ from functools import partial
 from urllib.parse import quote
 
 import cv2
+import firefox
 import made_up
 import numpy as np
 import pandas as pd
@@ -24,6 +25,7 @@ from polarcore.store.store import STORE_NAME, Store
 
 MARKUP = "</script><img src=x onerror=alert(1)><b>é"
 LABEL = "<i>odd #1 100%"
+LOADED = "'ready' in document.body.dataset && !document.querySelector('[data-lack]')"
 SETTLED = "[...document.querySelectorAll('video')].every(video => video.readyState >= 2 && !video.seeking)"
 
 
@@ -41,6 +43,16 @@ def report(tmp_path_factory):
         write_source_clip(store, view, folder / clip)
     write_report(store, made_up.layers)
     return folder.rename(folder.with_name("after #2")) / "report.html"
+
+
+@pytest.fixture
+def served(report):
+    """The report's address on Python's own web server, which sends only whole files."""
+    files = partial(http.server.SimpleHTTPRequestHandler, directory=report.parents[1])
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), files) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}/{quote(report.parent.name)}/report.html"
+        server.shutdown()
 
 
 @pytest.fixture
@@ -66,8 +78,11 @@ def frames_on_screen(page):
     """The number painted in each tile's picture."""
     page.wait_for_function(SETTLED)
     page.evaluate("new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
-    shots = [np.frombuffer(tile.screenshot(), np.uint8) for tile in page.locator(".window").all()]
-    return [made_up.read_number(cv2.imdecode(shot, cv2.IMREAD_GRAYSCALE)) for shot in shots]
+    return [number_in(tile.screenshot()) for tile in page.locator(".window").all()]
+
+
+def number_in(png):
+    return made_up.read_number(cv2.imdecode(np.frombuffer(png, np.uint8), cv2.IMREAD_GRAYSCALE))
 
 
 def place_of(page, frame):
@@ -156,14 +171,26 @@ def test_the_address_and_the_keys_stay_with_the_player(visit, report):
     assert (tick["x"] + tick["width"] / 2, tick["y"] < 590) == (pytest.approx(x, abs=2), True)
 
 
-def test_a_server_that_cannot_seek_still_shows_the_right_frame(page, report):
-    files = partial(http.server.SimpleHTTPRequestHandler, directory=report.parents[1])
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), files) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        page.goto(f"http://127.0.0.1:{server.server_port}/{quote(report.parent.name)}/report.html#frame=57")
-        page.wait_for_function("'ready' in document.body.dataset && !document.querySelector('[data-lack]')")
-        assert frames_on_screen(page) == [57, 57, 57]
-        server.shutdown()
+def test_a_server_that_cannot_seek_still_shows_the_right_frame(page, served):
+    page.goto(f"{served}#frame=57")
+    page.wait_for_function(LOADED)
+    assert frames_on_screen(page) == [57, 57, 57]
+
+
+@pytest.mark.slow
+def test_the_index_report_and_bundle_in_firefox(report, served, tmp_path):
+    write_index(report.parents[1])
+    write_bundle(Store(report.with_name(STORE_NAME)), made_up.layers, tmp_path / "mail.html")
+    with firefox.open_tab() as tab:
+        tab.goto((report.parents[1] / "index.html").as_uri())
+        for address in (tab.evaluate("$('.session a').href"), served, (tmp_path / "mail.html").as_uri()):
+            tab.goto(address)
+            tab.wait_for(LOADED)
+            tab.click("#measured")
+            tab.type(firefox.RIGHT * 2)
+            tab.wait_for(f"location.hash == '#frame=43' && {SETTLED}")
+            shots = [tab.screenshot(f".tiles figure:nth-child({tile}) .window") for tile in (1, 2, 3)]
+            assert list(map(number_in, shots)) == [43, 43, 43]
 
 
 def test_a_bundle_plays_alone_and_replaces_only_another(visit, report, tmp_path):

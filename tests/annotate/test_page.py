@@ -6,6 +6,7 @@ import subprocess
 from contextlib import ExitStack
 from urllib.parse import urlsplit
 
+import firefox
 import httpx
 import numpy as np
 import pytest
@@ -179,3 +180,20 @@ def test_neither_another_tab_nor_another_session_is_overwritten(page, annotate, 
     visit(page, annotate(folder, port))
     save(page)
     assert np.array(load_session(folder).corrections[0].lenses) == pytest.approx(mine, abs=0.06)
+
+
+@pytest.mark.slow
+def test_a_correction_in_firefox(annotate, tmp_path):
+    folder = rigs.session_copy(tmp_path / "take")
+    with firefox.open_tab() as tab:
+        tab.goto(annotate(folder))
+        tab.wait_for("$('.view .badge')?.textContent == 'In the session file'")
+        tab.type(firefox.RIGHT)
+        tab.wait_for("$('.view .badge').textContent == 'Tracked'")
+        assert tab.evaluate("$('#frames').getBoundingClientRect().bottom <= innerHeight")
+        before, zoom = tab.evaluate("[$('circle').cy.baseVal.value, $('svg').getScreenCTM().a]")
+        tab.click("circle", drag=(0, 12))
+        tab.click("#save")
+        tab.wait_for("$('#status').textContent == 'No unsaved changes'")
+    (fix,) = load_session(folder).corrections
+    assert (fix.view, fix.frame, fix.lenses[0][0][1]) == (0, 1, pytest.approx(before + 12 / zoom, abs=0.3))

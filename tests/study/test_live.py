@@ -5,8 +5,10 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from urllib.parse import urlsplit
 
+import firefox
 import httpx
 import psutil
+import pytest
 import runs
 from playwright.sync_api import expect
 
@@ -180,3 +182,17 @@ def test_twenty_participants_at_once_lose_nothing(new_study, answers):
         assert [socket.laddr.ip for socket in psutil.Process(server.pid).net_connections()] == ["127.0.0.1"]
         list(pool.map(take_part, range(20), links))
     assert answers(folder) == {(f"P{p + 1:03d}", n): ranking(p, n) for p in range(20) for n in range(5)}
+
+
+@pytest.mark.slow
+def test_a_study_in_firefox(new_study, answers):
+    folder = new_study(["one"], participants=1, modes=["2d"])
+    with serving(folder) as (_, (link,)), firefox.open_tab() as tab:
+        tab.goto(link)
+        tab.click("#agree")
+        for best, rest in ("B", "ca"), ("C", "b"):
+            tab.click("#begin")
+            tab.click(f"[data-panel={best}]")
+            tab.type(rest + firefox.ENTER)
+        tab.wait_for("!$('#finished').hidden")
+    assert list(answers(folder).values()) == ["BCA", "CBA"]
