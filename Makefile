@@ -2,8 +2,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
+LOWEST := .venv/lowest
 
-.PHONY: demo test test-slow lint setup
+.PHONY: demo test test-slow test-lowest wheels lint setup
 
 demo: $(READY)
 	$(BIN)/polarcore demo --out demo
@@ -13,6 +14,22 @@ test: $(READY)
 
 test-slow: $(READY)
 	$(BIN)/pytest -m slow
+
+# The quick tests again, on the lowest versions that pyproject.toml allows of the packages that it names.
+test-lowest: $(READY)
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(LOWEST)
+	$(BIN)/uv pip install --quiet --python $(LOWEST) --resolution lowest-direct --only-binary :all: \
+		--requirement pyproject.toml --extra dev
+	$(BIN)/uv pip install --quiet --python $(LOWEST) --no-deps --editable .
+	NUMBA_CACHE_DIR=$(abspath $(LOWEST))/numba $(LOWEST)/bin/pytest -n 2 --dist loadfile
+
+# Every locked package has a wheel on each supported system, so that nobody needs a compiler.
+wheels: $(READY)
+	for system in x86_64-manylinux_2_28 aarch64-apple-darwin; do for python in 3.11 3.12 3.13; do \
+		$(BIN)/uv export --quiet --frozen --no-emit-project --no-hashes | MACOSX_DEPLOYMENT_TARGET=15.0 \
+		$(BIN)/uv pip compile --quiet --no-deps --only-binary :all: --python-platform $$system \
+			--python-version $$python - >/dev/null || exit; \
+	done; done
 
 lint: $(READY)
 	$(BIN)/ruff check .

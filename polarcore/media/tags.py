@@ -18,7 +18,12 @@ from polarcore.model.colour import HDR
 
 TRANSFER_CODES = {"srgb": 13, "bt709": 1, "gamma22": 4, "gamma28": 5, "linear": 8, "pq": 16, "hlg": 18}
 TRANSFERS = {code: name for name, code in TRANSFER_CODES.items()} | dict.fromkeys((6, 7, 11, 12, 14, 15), "bt709")
-_REFUSED_TRANSFERS = {9: "log100", 10: "log316", 17: "smpte428"}
+_FROM_LOG = "setparams=colorspace=bt709:color_primaries=bt709,zscale=transfer=bt709"  # zscale needs every tag
+_REFUSED_TRANSFERS = {
+    9: ("log100", _FROM_LOG),
+    10: ("log316", _FROM_LOG),
+    17: ("ST 428", "eq=gamma=2.2/2.6,setparams=color_trc=bt470m"),
+}
 _UNTAGGED = (0, 2, 3)
 _STRETCH = Interpolation.BICUBIC | Interpolation.ACCURATE_RND | Interpolation.BITEXACT
 _MATRICES = {1: "bt709", 4: "bt601", 5: "bt601", 6: "bt601", 7: "bt709", 9: "bt2020"}
@@ -53,7 +58,8 @@ def check_supported(path: Path, frame: av.VideoFrame, colour: ColourOverride) ->
     elif frame.rotation % 90:
         causes[f"rotation by {frame.rotation} degrees, not by quarter turns,"] = ""
     if frame.color_trc in _REFUSED_TRANSFERS and not colour.transfer:
-        causes[f"the {_REFUSED_TRANSFERS[frame.color_trc]} transfer curve"] = "zscale=transfer=bt709"
+        name, filters = _REFUSED_TRANSFERS[frame.color_trc]
+        causes[f"the {name} transfer curve"] = filters
     if not (frame.format.is_rgb or colour.matrix or frame.colorspace in (*_MATRICES, *_UNTAGGED)):
         causes[f"its colour matrix (code {frame.colorspace})"] = "zscale=matrix=bt709"
     if _transfer(frame, colour) in HDR and frame.color_primaries not in (*CONVERTIBLE, *_UNTAGGED):

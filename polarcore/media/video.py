@@ -5,6 +5,7 @@ from __future__ import annotations
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain, islice
 from pathlib import Path
 
 import av
@@ -90,7 +91,10 @@ def _first_frame(path: Path, stream: av.VideoStream) -> av.VideoFrame:
         raise InputError(path, f"its codec is not supported; with a program that reads it, {tags.conversion(path)}")
     if decoder.width:
         limits.check_frame_size(path, decoder.width, decoder.height)
-    frame = next(decode(decoder, enumerate(demux(stream.container, stream)), []), None)  # type: ignore[arg-type]
-    if frame is None:
-        raise InputError(path, "no frame could be decoded: it is cut off or damaged")
-    return frame
+    packets = enumerate(demux(stream.container, stream))  # type: ignore[arg-type]
+    first = list(islice(packets, 1))
+    for given in (first, chain(first, packets)):  # alone, a keyframe comes out without waiting for later frames
+        for frame in decode(decoder, given, []):
+            return frame
+        decoder.flush_buffers()
+    raise InputError(path, "no frame could be decoded: it is cut off or damaged")

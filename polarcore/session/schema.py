@@ -104,7 +104,10 @@ Side = Annotated[int, BeforeValidator(_side, json_schema_input_type=Literal["lef
 Outline = Annotated[list[tuple[float, float]], Field(min_length=4, max_length=1000), AfterValidator(_check_outline)]
 OutlinePair = Annotated[tuple[Outline, Outline], AfterValidator(_left_lens_first)]
 Time = Annotated[float, Field(ge=0), BeforeValidator(_seconds, json_schema_input_type=float | str)]
-Tags = Annotated[dict[str, str], BeforeValidator(_tags, json_schema_input_type=dict[str, Any] | list[str] | str)]
+Tags = Annotated[
+    dict[str, str],
+    BeforeValidator(_tags, json_schema_input_type=dict[str, str | float | bool | None] | list[str] | str),
+]
 Layout = Annotated[
     Literal["side-by-side", "top-bottom"], BeforeValidator(lambda word: plain_key(word).replace("_", "-"))
 ]
