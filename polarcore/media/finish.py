@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from polarcore.media.gamut import to_bt709
 from polarcore.media.pixels import PixelFormat, Planes, pad_to_even, to_output_planes, to_rgb, to_source_rgb
-from polarcore.model.colour import Curve
+from polarcore.model.colour import Curve, entry
 
 OUTPUT = PixelFormat()
 
@@ -51,7 +51,10 @@ class Finisher:
         return code.clip(0, 1) if self._is_identity else self._through(self._matrix, code)
 
     def _through(self, matrix: np.ndarray, code: np.ndarray) -> np.ndarray:
-        return self._response.delivered.to_code(cv2.transform(self._response.to_light(code), matrix))
+        code = np.ascontiguousarray(code, np.float32)
+        out, rows = np.empty_like(code), (len(code), -1)
+        _mix_light(code.reshape(rows), self._response.lights, matrix, self._response.delivered.codes, out.reshape(rows))
+        return out
 
     def _resite(self, chroma: np.ndarray) -> np.ndarray:
         """A chroma plane sampled where the output's is. MJPEG, for one, is 4:2:2 with centred samples."""
@@ -106,6 +109,29 @@ def _read_only(plane: np.ndarray) -> np.ndarray:
     plane = np.ascontiguousarray(plane).view()
     plane.flags.writeable = False
     return plane
+
+
+@numba.njit(cache=True, nogil=True)
+def _mix_light(code: np.ndarray, lights: np.ndarray, m: np.ndarray, codes: np.ndarray, out: np.ndarray) -> None:
+    """Code values to light, through a matrix, and back. A row at a time, so that it stays in the cache."""
+    count = code.shape[1]
+    light, mixed, places = np.empty(count, np.float32), np.empty(count, np.float32), np.empty(count, np.uint32)
+    a, b, c, d, e, f, g, h, k = m[0, 0], m[0, 1], m[0, 2], m[1, 0], m[1, 1], m[1, 2], m[2, 0], m[2, 1], m[2, 2]
+    for row in range(len(code)):
+        source, target = code[row], out[row]
+        for i in range(count):
+            places[i] = entry(source[i])
+        for i in range(count):
+            light[i] = lights[places[i]]
+        for x in range(count // 3):
+            red, green, blue = light[3 * x], light[3 * x + 1], light[3 * x + 2]
+            mixed[3 * x] = a * red + b * green + c * blue
+            mixed[3 * x + 1] = d * red + e * green + f * blue
+            mixed[3 * x + 2] = g * red + h * green + k * blue
+        for i in range(count):
+            places[i] = entry(np.sqrt(mixed[i]))
+        for i in range(count):
+            target[i] = codes[places[i]]
 
 
 _WANTED, _FILLED = 1, 2

@@ -26,6 +26,8 @@ from polarcore.media.timing import Timing
 from polarcore.model.colour import HDR
 
 _BY_OPENCV = ("BMP", "JPEG", "JPEG2000", "MPO", "PNG", "PPM", "TIFF", "WEBP")  # it keeps 16 bits, unlike Pillow
+_FLAGS = cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH
+_PIXELS_AHEAD = 16_000_000
 _UNREADABLE = "not a readable image: it is empty, cut off, damaged or another kind of file"
 
 Page = tuple[Path, int]
@@ -121,7 +123,7 @@ def _read(file: Path, page: int) -> tuple[np.ndarray, PixelFormat, tuple[str, ..
             header.seek(page)
             image, transform = np.asarray(transform.apply(ImageOps.exif_transpose(header))), None
         elif header.format in _BY_OPENCV:
-            image = _by_opencv(file, page if header.format == "TIFF" else None)
+            image = _by_opencv(file, header, page)
         else:
             image = np.asarray(ImageOps.exif_transpose(header).convert("RGB"))
     format, primaries = PixelFormat.rgb(8 * image.itemsize), tagged.get("color_primaries", 1)
@@ -134,12 +136,20 @@ def _read(file: Path, page: int) -> tuple[np.ndarray, PixelFormat, tuple[str, ..
     return image, format, ()
 
 
-def _by_opencv(file: Path, page: int | None) -> np.ndarray:
-    flags = cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH
-    if page is None:
-        image = cv2.imdecode(np.fromfile(file, np.uint8), flags)
+@lru_cache(maxsize=1)
+def _read_ahead(file: Path, modified: int, first: int, count: int) -> dict[int, np.ndarray]:
+    """Some pages of a TIFF at once, since each read walks past all earlier pages."""
+    return dict(enumerate(cv2.imreadmulti(str(file), first, count, flags=_FLAGS)[1], first))
+
+
+def _by_opencv(file: Path, header: Image.Image, page: int) -> np.ndarray:
+    if header.format == "TIFF" and getattr(header, "is_animated", False):
+        count, modified = 1 + _PIXELS_AHEAD // (header.width * header.height), file.stat().st_mtime_ns
+        image = _read_ahead(file, modified, page - page % count, count).get(page)
+        if image is None:  # a damaged page ends a read
+            image = _read_ahead.__wrapped__(file, modified, page, 1).get(page)
     else:
-        image = next(iter(cv2.imdecodemulti(np.memmap(file, mode="r"), flags, range=(page, page + 1))[1]), None)
+        image = cv2.imdecode(np.fromfile(file, np.uint8), _FLAGS)
     if image is None:
         raise _UnreadableError(file, _UNREADABLE)
     if image.dtype not in (np.uint8, np.uint16):

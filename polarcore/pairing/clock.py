@@ -81,7 +81,7 @@ def find_near_anchor(left: Cue, windows: list[Cue]) -> Anchor | None:
     """A small lag that stands out, for a take too short to convince `find_anchor`, which weighs every lag."""
     lags = np.arange(-NEAR_REACH, NEAR_REACH + 1)
     for window in windows[:3]:
-        evidence = np.array([channel_evidence(left, window, lag).sum() for lag in lags])
+        evidence = np.array([channel_evidence(left, window, lag).sum() for lag in lags.tolist()])
         best = int(evidence.argmax())
         others = np.r_[evidence[NEAR_REACH], evidence[abs(lags - lags[best]) > 10]]
         if evidence[best] > max(CONVINCING_BY_CHANNEL, others.max() + CLEAR_LEAD):
