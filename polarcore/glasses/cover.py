@@ -1,7 +1,7 @@
 """Whether something, such as a hand, lies over a lens.
 
-Whatever reaches a lens from outside must cross its rim. A blink or a moving reflection does not, so the rim is
-examined and the lens itself is not.
+Whatever reaches a lens from outside must cross its rim, and there it puts one surface in place of the rim's edges. A
+blink or a reflection stops at the glass's edge, and a glint or a pattern at the rim's.
 """
 
 from __future__ import annotations
@@ -9,40 +9,40 @@ from __future__ import annotations
 import numpy as np
 
 from polarcore.glasses.fit import Fit
+from polarcore.glasses.look import RimLook
 from polarcore.glasses.picture import Picture
-from polarcore.glasses.rim import Rim, size_of
+from polarcore.glasses.rim import Rim
 
-HIDDEN_RUN = 3
-"""Neighbouring rays that must have lost the rim's colour. A finger spans about six."""
-EDGELESS_RUN = 6
-"""Neighbouring rays that must have lost their edges, for something of the rim's own colour."""
-
-
-def hidden_rays(rim: Rim, picture: Picture, fit: Fit) -> np.ndarray:
-    """(lens, ray): where the rim's place has another colour, which goes on into the lens, as a glint's does not."""
-    inner, outer = rim.terms @ fit.pose
-    across = outer - inner
-    beside = 1 + 0.03 * size_of(fit.pose) / np.linalg.norm(across, axis=-1, keepdims=True)
-    places = np.stack([outer - beside * across, inner + beside * across, inner + 0.35 * across, inner + 0.65 * across])
-    tones = picture.tone_at(places)
-    distance = np.abs(tones - fit.colour.tone).sum(axis=-1) / 3
-    sides, middle = np.maximum(distance[0], distance[1]), np.minimum(distance[2], distance[3])
-    # A thin or blurred rim is mixed with its sides, but stays nearer to its own colour than they are.
-    mixed = middle < np.where(fit.weight.max(axis=0) < 0.4, 0.45, 0.7) * sides
-    goes_on = np.abs(tones[2] - tones[0]).sum(axis=-1) / 3 < 0.6 * middle
-    return (middle > 0.45 * fit.colour.contrast) & ~mixed & goes_on
+INSIDE, OUTSIDE, SPOTS = 0.045, 0.035, 7
+"""A ray's tones are read at so many spots, from this far inside the glass to this far beyond the rim."""
+BEYOND = 3
+"""The first spot that is clear of the glass."""
+LOST_MATCH = 0.5
+NARROWEST, SURE = 3, 7
+"""Neighbouring rays that a cover must cross: a finger spans about six. The first needs a second frame to confirm it."""
 
 
-def covered(hidden: np.ndarray, ornaments: np.ndarray) -> np.ndarray:
-    """(frame, lens), from hidden rays (frame, lens, ray) and those (lens, ray) that never have the rim's colour."""
-    return np.stack([_has_run(hidden[:, lens, ~ornaments[lens]], HIDDEN_RUN) for lens in (0, 1)], axis=1)
+def rim_tones(rim: Rim, look: RimLook, picture: Picture, pose: np.ndarray) -> np.ndarray:
+    """(spot, lens, ray, rgb): the picture on each ray, across the rim."""
+    distances = np.linspace(-INSIDE, (2 * look.middle).clip(0.02, 0.12) + OUTSIDE, SPOTS)
+    return picture.tone_at(rim.terms @ pose + distances[..., None] * (rim.outward_terms @ pose))
 
 
-def lost_edges(weight: np.ndarray, steady: np.ndarray) -> np.ndarray:
-    """(frame,): whether the clear lens has lost both edges (frame, edge, ray) along part of its `steady` rays."""
-    lost = np.pad(_has_run((weight.max(axis=1) < 0.1) & steady, EDGELESS_RUN), 1)
-    # In one frame alone it is more likely a poor fit.
-    return lost[1:-1] & (lost[:-2] | lost[2:])
+def crossed_rays(tones: np.ndarray, usual: np.ndarray, fit: Fit) -> np.ndarray:
+    """(lens, ray): where the rim's edges are gone, and one even colour has taken the place of the `usual` tones."""
+    usual = usual * np.median(tones / usual)
+    unevenness, change = np.abs(tones - tones.mean(axis=0)).mean(axis=(0, 3)), np.abs(tones - usual).mean(axis=(0, 3))
+    even = (unevenness < 0.3 * change) & (change > 0.025)
+    # Glare alone can level the glass with the rim and what lies beyond, by leaving or by coming.
+    beyond = np.abs(tones - usual)[BEYOND:].mean(axis=-1).max(axis=0) > 0.5 * change
+    like_face = np.abs(tones.mean(axis=0) - np.median(usual[-1, :, 8:25], axis=(0, 1))).mean(axis=-1) < 0.4 * change
+    return (fit.match < LOST_MATCH) & even & (beyond | like_face)
+
+
+def covered(crossed: np.ndarray) -> np.ndarray:
+    """(frame, lens), from the `crossed_rays` of consecutive frames."""
+    narrow = np.pad(_has_run(crossed, NARROWEST), ((1, 1), (0, 0)))
+    return _has_run(crossed, SURE) | (narrow[1:-1] & (narrow[:-2] | narrow[2:]))
 
 
 def _has_run(flags: np.ndarray, length: int) -> np.ndarray:

@@ -8,18 +8,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from polarcore.errors import InputError, PolarcoreError
-from polarcore.glasses.filters import CROSSED, crossing
-from polarcore.glasses.fit import NEAR, WIDE, Fit, best_fit, fit_pose
-from polarcore.glasses.follow import Target, find_target, window_for
-from polarcore.glasses.matching import Pair, Seen, drawn_views, likeness, match_wearers
+from polarcore.glasses.follow import Target, find_all, find_target, window_for
+from polarcore.glasses.look import RimLook
+from polarcore.glasses.matching import Seen, Wearer, match_wearers
 from polarcore.glasses.picture import Shot
-from polarcore.glasses.rim import TERMS, Outlines, Rim, plain_pose, pose_from_outlines, size_of
+from polarcore.glasses.rim import TERMS, Outlines, Rim, overlap, pose_from_outlines, size_of
 from polarcore.glasses.sampling import read_frames, sample_rounds
-from polarcore.glasses.shape import learn_shape
 from polarcore.glasses.wearers import CERTAIN, sight_wearers
 from polarcore.media.view import View
 from polarcore.pairing.mirror import refuse_flipped
-from polarcore.session.schema import SIDES, Session
+from polarcore.session.schema import SIDES, Correction, Session
 
 NO_GLASSES = (
     "no glasses were found in it. If they are there, outline the lenses with `polarcore annotate` or under `lenses` "
@@ -29,6 +27,10 @@ NOT_CROSSED = (
     "no glasses were found with one lens dark in this view and clear in the other, so the cameras do not seem to wear "
     "crossed polarizing filters. Check the filters, or set `see_through` in the session file to go on regardless"
 )
+CLEAR_SIGHT = 0.7
+"""The `clarity` of a wearer that ends the survey early."""
+FIRST_SUPPORT = 0.7
+"""How much of a look that was learnt from one frame is usually seen in the others."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +52,11 @@ class Finding:
         return np.stack([self.rim.outlines(target.pose) for target in self.targets])
 
     @property
+    def other_wearers(self) -> int:
+        """How many more people were seen in the rig's glasses. They are not enhanced."""
+        return len(self.targets[0].others)
+
+    @property
     def window(self) -> tuple[int, int]:
         """The (width, height) that is stored of each frame, unless the frame is smaller or the wearer comes closer."""
         return window_for(max(size_of(target.pose) for target in self.targets))
@@ -58,20 +65,27 @@ class Finding:
 def find_glasses(views: Sequence[View], session: Session) -> Finding:
     """Find the wearer in a few frames of each view. The views need not be paired."""
     if session.lenses:
-        return _survey(views, session, [{0: session.lenses.left}, {0: session.lenses.right}])
-    # Corrections only settle what the footage leaves open, so that adding one changes little else.
-    by_view = [[fix for fix in session.corrections if fix.view == view] for view in (0, 1)]
-    drawn = [{fix.frame: fix.lenses for fix in sorted(fixes, key=lambda fix: fix.frame)[:1]} for fixes in by_view]
-    try:
-        finding = _survey(views, session, [{}, {}])
-    except InputError:
-        if not session.corrections:
-            raise
+        finding = _survey(views, session, [{0: session.lenses.left}, {0: session.lenses.right}])
     else:
-        poses = [(fix.view, pose_from_outlines(finding.rim, fix.lenses)) for fix in session.corrections]
-        if all(finding.targets[view].could_be(pose) for view, pose in poses):
-            return finding
-    return _survey(views, session, drawn)
+        # Corrections only settle what the footage leaves open, so that adding one changes little else.
+        try:
+            finding = _survey(views, session, [{}, {}])
+        except InputError:
+            if not session.corrections:
+                raise
+        else:
+            if not _on_another_wearer(finding, views, session.corrections):
+                return finding
+        by_view = [sorted((fix for fix in session.corrections if fix.view == view), key=_frame) for view in (0, 1)]
+        finding = _survey(views, session, [{fix.frame: fix.lenses for fix in fixes[:1]} for fixes in by_view])
+    if fix := _on_another_wearer(finding, views, session.corrections):
+        raise InputError(
+            session.file,
+            f"the correction at frame {fix.frame} of the {SIDES[fix.view]} view lies on another person than the "
+            "outlines before it. One wearer is enhanced in a session: move or delete that correction, or use `start` "
+            "and `end` to make a session for each wearer",
+        )
+    return finding
 
 
 def find_in_pair(
@@ -120,11 +134,31 @@ def _survey(views: Sequence[View], session: Session, drawn: Sequence[Mapping[int
     raise InputError(views[index].path, cause)
 
 
+def _frame(fix: Correction) -> int:
+    return fix.frame
+
+
+def _on_another_wearer(finding: Finding, views: Sequence[View], fixes: Sequence[Correction]) -> Correction | None:
+    """The first correction that lies on glasses while the finding's wearer sits elsewhere in the same frame."""
+    for number, (view, target) in enumerate(zip(views, finding.targets, strict=True)):
+        drawn = {fix.frame: (fix, pose_from_outlines(finding.rim, fix.lenses)) for fix in fixes if fix.view == number}
+        moved = [frame for frame, (_, pose) in drawn.items() if not overlap(pose, target.pose)]
+        for frame, shot in read_frames(view, moved):
+            fix, pose = drawn[frame]
+            if not target.could_be(pose):
+                return fix
+            distance = np.hypot(*(pose[0] - target.pose[0]))
+            elsewhere = [fit.pose for fit in find_all(finding.rim, target, shot) if not overlap(fit.pose, pose)]
+            if any(np.hypot(*(other[0] - target.pose[0])) < distance for other in elsewhere) and any(
+                seen.score > CERTAIN and overlap(seen.pose, pose) for seen in sight_wearers(shot, frame)
+            ):
+                return fix
+    return None
+
+
 def _refusal(seen: Seen) -> tuple[int, str]:
     for view, frames in enumerate(seen):
-        if not any(
-            sighting.score > CERTAIN and sighting.fit.support.min() > 0.45 for frame in frames for sighting in frame
-        ):
+        if not any(sighting.score > CERTAIN for frame in frames for sighting in frame):
             return view, NO_GLASSES
     return 0, NOT_CROSSED
 
@@ -134,45 +168,35 @@ def _conclude(seen: Seen, see_through: tuple[int, int] | None, *, last: bool) ->
     wearers = match_wearers(seen, trusting=see_through is not None)
     if not wearers:
         return None
-    chosen = max(wearers, key=lambda pair: (drawn_views(pair), size_of(pair[0].pose)))
-    detected, evidence = crossing(chosen)
-    if not (last or drawn_views(chosen) or likeness(chosen) > CERTAIN or evidence > 3 * CROSSED):
+    chosen = max(wearers, key=lambda wearer: (wearer.drawn_views, size_of(wearer.poses[0])))
+    if not (last or chosen.drawn_views or chosen.clarity > CLEAR_SIGHT):
         return None
     warnings = []
     if len(wearers) > 1:
-        which = "outlined" if drawn_views(chosen) else "largest" if len(wearers) > 2 else "larger"
+        which = "outlined" if chosen.drawn_views else "largest" if len(wearers) > 2 else "larger"
         warnings.append(f"{len(wearers)} people wear the glasses. Only the {which} one is enhanced.")
-    if not drawn_views(chosen) and any(sighting.drawn for frames in seen for frame in frames for sighting in frame):
-        warnings.append("The outlines given do not lie on the rig's glasses, so the lenses were found without them.")
-    if see_through and evidence > CROSSED and tuple(see_through) != detected:
+    if not chosen.drawn_views and any(sighting.drawn for frames in seen for frame in frames for sighting in frame):
+        warnings.append(
+            "The outlines given do not hold a lens that is dark in one view and clear in the other, so the lenses "
+            "were found without them. Redraw them, or set `see_through` to use them regardless."
+        )
+    if see_through and chosen.filtered and tuple(see_through) != chosen.see_through:
         warnings.append("`see_through` is used as given, but the footage shows the opposite.")
-    rim, targets = _describe(chosen, [pair for pair in wearers if pair is not chosen])
-    return Finding(rim, targets, see_through or detected, tuple(warnings))
+    targets = _targets(chosen, [wearer for wearer in wearers if wearer is not chosen])
+    return Finding(chosen.rim, targets, see_through or chosen.see_through, tuple(warnings))
 
 
-def _describe(chosen: Pair, others: list[Pair]) -> tuple[Rim, tuple[Target, Target]]:
-    """One shape for both views."""
-    rim, fits = max(
-        (_share_shape(sighting.rim, chosen) for sighting in chosen),
-        key=lambda shared: sum(fit.merit for fit in shared[1]),
-    )
-    others_poses = [np.reshape([pair[view].pose for pair in others], (-1, TERMS, 2)) for view in (0, 1)]
+def _targets(chosen: Wearer, others: list[Wearer]) -> tuple[Target, Target]:
+    looks = [RimLook.learn(chosen.rim, [chosen.pair[view].picture], [chosen.poses[view]]) for view in (0, 1)]
     left, right = (
-        Target(seen.frame, fit.pose, fit.support, poses, seen.red)
-        for seen, fit, poses in zip(chosen, fits, others_poses, strict=True)
+        Target(
+            seen.frame,
+            chosen.poses[view],
+            looks[view].helped_by(looks[1 - view], 0.4),
+            np.full(2, FIRST_SUPPORT),
+            np.reshape([wearer.poses[view] for wearer in others], (-1, TERMS, 2)),
+            seen.red,
+        )
+        for view, seen in enumerate(chosen.pair)
     )
-    return rim, (left, right)
-
-
-def _share_shape(rim: Rim, pair: Pair) -> tuple[Rim, list[Fit]]:
-    poses = []
-    for seen in pair:
-        start = pose_from_outlines(rim, seen.rim.outlines(seen.pose))
-        # If this view's sketch was too short or too long, the other's shape says by how much.
-        resized = plain_pose(start[0], np.hypot(*start[2]), np.arctan2(start[1, 1], start[1, 0]))
-        fits = [
-            fit_pose(rim, seen.picture, pose, reaches, seen.fit.colour)
-            for pose, reaches in ((start, NEAR), (resized, WIDE))
-        ]
-        poses.append(best_fit(*fits).pose)
-    return learn_shape(rim, [seen.picture for seen in pair], poses)
+    return left, right

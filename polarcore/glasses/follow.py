@@ -9,17 +9,18 @@ from typing import Any
 import cv2
 import numpy as np
 
-from polarcore.glasses.edges import RimColour
 from polarcore.glasses.fit import NEAR, WIDE, Fit, best_fit, fit_pose
+from polarcore.glasses.look import RimLook
 from polarcore.glasses.orientation import agreement_near, orientation_field
 from polarcore.glasses.picture import Shot
-from polarcore.glasses.rim import TERMS, Rim, plain_pose, pose_from_outlines, size_of
-from polarcore.glasses.sketch import sketch_rim
+from polarcore.glasses.rim import TERMS, Rim, pose_from_centres, pose_from_outlines, pose_terms, size_of
 from polarcore.glasses.wearers import locate
 
 SIZE, REACH = 24, 8
 """The glasses' size in the picture that is followed, and how many of its pixels they may move in a frame."""
 LEAST_AGREEMENT = 0.25
+SHOWN, CLEARLY_SHOWN, WELL_FITTED = 0.58, 0.72, 0.85
+"""Shares of a lens's usual support. Any busy picture gives nearly half of it."""
 WINDOW = (3.6, 2.2)
 """The stored window, in sizes: room for the glasses half as large again, tilted, and the face around them."""
 
@@ -30,30 +31,27 @@ class Target:
 
     frame: int
     pose: np.ndarray
+    look: RimLook
     support: np.ndarray
-    """How much of each lens's rim shows when nothing hides it."""
+    """How much of each lens's look is seen in a usual frame."""
     others: np.ndarray
     """The poses of other wearers, who must not be taken for this one."""
     red: bool
     """Whether to search in the red channel: see `Shot.grey`."""
 
     def to_json(self) -> dict[str, Any]:
-        return {name: np.asarray(value).tolist() for name, value in vars(self).items()}
+        plain = {name: np.asarray(value).tolist() for name, value in vars(self).items() if name != "look"}
+        return plain | {"look": self.look.to_json()}
 
     @staticmethod
     def from_json(saved: Mapping[str, Any]) -> Target:
-        others = np.reshape(saved["others"], (-1, TERMS, 2))
-        return Target(saved["frame"], np.array(saved["pose"]), np.array(saved["support"]), others, saved["red"])
+        look, others = RimLook.from_json(saved["look"]), np.reshape(saved["others"], (-1, TERMS, 2))
+        return Target(saved["frame"], np.array(saved["pose"]), look, np.array(saved["support"]), others, saved["red"])
 
     def shown(self, fit: Fit) -> np.ndarray:
         """For each lens, whether the fit has found it. One lens alone is easier to mistake, so it must show better."""
-        both = self.shown_by(fit, 0.55)
-        return both if both.all() else self.shown_by(fit, 0.75)
-
-    def shown_by(self, fit: Fit, share: float) -> np.ndarray:
-        """For each lens, whether the fit sees this share of the rim that usually shows."""
-        # Capped, since the glare that outlines a blocked lens from within can pass.
-        return fit.support > share * np.clip(self.support, 0.35, 0.8)
+        both = fit.support > SHOWN * self.support
+        return both if both.all() else fit.support > CLEARLY_SHOWN * self.support
 
     def could_be(self, pose: np.ndarray) -> bool:
         distances = np.linalg.norm(np.concatenate([[self.pose], self.others])[:, 0] - pose[0], axis=1)
@@ -65,31 +63,29 @@ def window_for(size: float) -> tuple[int, int]:
     return width, height
 
 
+def find_all(rim: Rim, target: Target, shot: Shot) -> list[Fit]:
+    """Search a whole frame for glasses like the target's. Both lenses must show, or one may be taken for the other."""
+    fits = []
+    for sketch in locate(shot, size_of(target.pose), red=target.red):
+        lenses = sketch.rim.outlines(sketch.pose) + shot.origin
+        starts = pose_from_centres(rim, lenses), pose_from_outlines(rim, lenses)
+        picture = shot.around(starts[0], 0.4)
+        fits.append(best_fit(*(fit_pose(rim, target.look, picture, start, WIDE) for start in starts)))
+    return [fit for fit in fits if (fit.support > CLEARLY_SHOWN * target.support).all()]
+
+
 def find_target(rim: Rim, target: Target, shot: Shot) -> Fit | None:
-    """Search a whole frame. Both lenses must show, or one might be taken for the other."""
-    fits = [fit for fit in locate(rim, shot, size_of(target.pose), red=target.red) if target.shown_by(fit, 0.7).all()]
-    return max((fit for fit in fits if target.could_be(fit.pose)), key=lambda fit: fit.merit, default=None)
+    fits = (fit for fit in find_all(rim, target, shot) if target.could_be(fit.pose))
+    return max(fits, key=lambda fit: fit.merit, default=None)
 
 
-def refit(
-    rim: Rim,
-    target: Target,
-    shot: Shot,
-    pose: np.ndarray,
-    colour: RimColour | None = None,
-    blur: float = 0,
-    *,
-    thorough: bool = False,
-) -> Fit:
-    """Fit from a rough pose, reaching further until the rim shows well. `thorough` adds a slow last resort."""
-    picture = shot.around(pose)
-    fit = fit_pose(rim, picture, pose, NEAR, colour, blur)
-    if (fit.support < 0.9 * target.support).any():
-        fit = best_fit(fit, fit_pose(rim, picture, pose, WIDE, colour or fit.colour, blur))
-    if thorough and (fit.support < 0.9 * target.support).any():
-        sketch = sketch_rim(shot.grey(red=target.red), pose - plain_pose(shot.origin, 0, 0))
-        start = pose_from_outlines(rim, sketch.rim.outlines(sketch.pose) + shot.origin)
-        fit = best_fit(fit, fit_pose(rim, picture, start, NEAR, None, blur))
+def refit(rim: Rim, target: Target, shot: Shot, pose: np.ndarray) -> Fit:
+    """Fit from a rough pose, reaching further until the rim shows well."""
+    picture = shot.around(pose, 0.35)
+    fit = fit_pose(rim, target.look, picture, pose, NEAR)
+    for start in (pose, pose_from_centres(rim, rim.outlines(pose))):
+        if (fit.support < WELL_FITTED * target.support).any():
+            fit = best_fit(fit, fit_pose(rim, target.look, picture, start, WIDE))
     return fit
 
 
@@ -100,7 +96,7 @@ class Follower:
         self.rim, self.target = rim, target
         self.pose = target.pose
         self.velocity = np.zeros(2)
-        self.colour: RimColour | None = None
+        self.middle = pose_terms(rim.beyond(target.look.middle)[:, ::2])
         self.found = self.started = False
 
     def follow(self, shots: Sequence[Shot], seeds: Mapping[int, np.ndarray]) -> tuple[list[np.ndarray], np.ndarray]:
@@ -136,8 +132,8 @@ class Follower:
         size, lead = size_of(pose), 0.7 * velocity
         shrink = max(1, round(size / SIZE))
         part = shot.window(pose[0] + lead, (3 * size, 1.8 * size))
-        field = orientation_field(part.grey(shrink, red=self.target.red))
-        middle = self.rim.terms[:, :, ::2].mean(axis=0) @ pose + lead
+        field = orientation_field(part.grey(shrink, red=self.target.red), adapting=True)
+        middle = self.middle @ pose + lead
         scores = cv2.blur(agreement_near(field, (middle - part.origin + 0.5) / shrink - 0.5, REACH), (2, 2))
         _, best, _, (x, y) = cv2.minMaxLoc(scores)
         moved = pose.copy()
@@ -149,16 +145,16 @@ class Follower:
         return moved
 
     def _fit(self, shot: Shot, pose: np.ndarray) -> Fit:
-        return refit(self.rim, self.target, shot, pose, self.colour)
+        return refit(self.rim, self.target, shot, pose)
 
     def _check(self, shot: Shot) -> np.ndarray:
         fit = self._fit(shot, self.pose)
         shown = self.target.shown(fit)
         if shown.all():
-            self.pose, self.colour = fit.pose, fit.colour
+            self.pose = fit.pose
         return shown
 
     def _search(self, shot: Shot) -> bool:
         if fit := find_target(self.rim, self.target, shot):
-            self.pose, self.colour, self.velocity = fit.pose, fit.colour, np.zeros(2)
+            self.pose, self.velocity = fit.pose, np.zeros(2)
         return fit is not None

@@ -18,15 +18,20 @@ FAINT = 24.0
 _LIFT = (255 * np.log1p(np.arange(256) / 24) / np.log1p(255 / 24)).astype(np.float32)
 
 
-def slopes(grey: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _slopes(grey: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Across and down, with the shadows lifted so that a dark rim shows on dark skin."""
     lifted = cv2.LUT(grey, _LIFT)
     return cv2.Sobel(lifted, cv2.CV_32F, 1, 0), cv2.Sobel(lifted, cv2.CV_32F, 0, 1)
 
 
-def orientation_field(grey: np.ndarray) -> np.ndarray:
-    """(2, y, x): doubled edge directions, of length near 1 at clear edges and 0 where the picture is flat."""
-    return _doubled(*slopes(grey), FAINT**2)
+def orientation_field(grey: np.ndarray, *, adapting: bool = False) -> np.ndarray:
+    """(2, y, x): doubled edge directions, of length near 1 at clear edges and 0 where the picture is flat.
+
+    With `adapting`, what counts as clear follows the picture's own contrast: a dark face has only faint edges.
+    """
+    across, down = _slopes(grey)
+    faint = 0.4 * float(np.mean(np.abs(across) + np.abs(down))) if adapting else FAINT
+    return _doubled(across, down, min(max(faint, FAINT / 3), FAINT) ** 2)
 
 
 def doubled_normals(loops: np.ndarray) -> np.ndarray:

@@ -9,7 +9,7 @@ cannot: the wrap of the glasses around the face and the dome of each lens.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -24,7 +24,7 @@ RAYS = 64
 TERMS = 7
 LENS_OFFSET = 0.56
 """From the bridge to a lens's centre, in usual glasses."""
-BENDING = np.array([[0.03, 0.012], [0.005, 0.012], [0.003, 0.005], [0.05, 0.02]])
+BENDING = np.array([[0.03, 0.012], [0.01, 0.012], [0.006, 0.012], [0.05, 0.025]])
 """Usual sizes of a pose's four non-affine rows, as shares of the glasses' size."""
 TURNED = 0.68
 """Foreshortening, across or down, past which the head counts as turned away: about 47 degrees."""
@@ -34,48 +34,45 @@ MIRRORED = (RAYS // 2 - np.arange(RAYS)) % RAYS
 
 @dataclass(frozen=True, eq=False)
 class Rim:
-    """One pair of glasses, as both views see it."""
+    """Where the glass ends, in one pair of glasses. Whatever holds the glass there, if anything, is a `RimLook`."""
 
     glass: np.ndarray
-    """(lens, ray, xy): the glass's edge, clockwise on screen."""
-    width: np.ndarray
-    """(lens, ray): from there to the rim's outer edge."""
-    markers: np.ndarray = field(default_factory=lambda: np.zeros((0, 2)))
-    """(marker, xy): coloured dots on the rim, if there are any."""
-    marker_hues: np.ndarray = field(default_factory=lambda: np.zeros((0, 3)))
-    """(marker, rgb): unit vectors along which each dot departs from grey."""
+    """(lens, ray, xy), clockwise on screen."""
 
     @staticmethod
-    def mirroring(glass: np.ndarray, width: np.ndarray | float) -> Rim:
-        """The glasses whose lens 1 has this edge and width."""
-        widths = np.broadcast_to(width, RAYS)
-        return Rim(np.stack([glass[MIRRORED] * (-1, 1), glass]), np.stack([widths[MIRRORED], widths]))
+    def mirroring(glass: np.ndarray) -> Rim:
+        """The glasses whose lens 1 has this edge."""
+        return Rim(np.stack([glass[MIRRORED] * (-1, 1), glass]))
 
     @cached_property
-    def edges(self) -> np.ndarray:
-        """(inner or outer, lens, ray, xy)."""
-        return np.stack([self.glass, self.glass + outward_normals(self.glass) * self.width[..., None]])
+    def normals(self) -> np.ndarray:
+        """(lens, ray, xy): each ray's outward direction."""
+        return outward_normals(self.glass)
 
     @cached_property
     def terms(self) -> np.ndarray:
-        """`terms @ pose` places `edges` in the picture."""
-        return pose_terms(self.edges)
+        """`terms @ pose` places `glass` in the picture."""
+        return pose_terms(self.glass)
 
     @cached_property
-    def usual_width(self) -> float:
-        return float(np.median(self.width))
+    def outward_terms(self) -> np.ndarray:
+        """`outward_terms @ pose` is a ray's step in the picture, for one unit of the shape's."""
+        return (pose_terms(self.beyond(0.05)) - self.terms) / 0.05
+
+    def beyond(self, distance: float | np.ndarray) -> np.ndarray:
+        """(..., lens, ray, xy): the points at a distance (..., lens, ray) outside the glass."""
+        return self.glass + self.normals * np.asarray(distance)[..., None]
 
     def outlines(self, pose: np.ndarray) -> np.ndarray:
         """(lens, 32, xy) in the picture's pixels."""
-        return (self.terms[0, :, ::2] @ pose).astype(np.float32)
+        return (self.terms[:, ::2] @ pose).astype(np.float32)
 
-    def to_json(self) -> dict[str, Any]:
-        return {part.name: getattr(self, part.name).tolist() for part in fields(self)}
+    def to_json(self) -> list[Any]:
+        return self.glass.tolist()
 
     @staticmethod
-    def from_json(saved: dict[str, Any]) -> Rim:
-        markers, hues = np.reshape(saved["markers"], (-1, 2)), np.reshape(saved["marker_hues"], (-1, 3))
-        return Rim(np.array(saved["glass"]), np.array(saved["width"]), markers, hues)
+    def from_json(saved: list[Any]) -> Rim:
+        return Rim(np.array(saved))
 
 
 def pose_terms(points: np.ndarray) -> np.ndarray:
@@ -119,10 +116,10 @@ def resample_loop(loop: ArrayLike, count: int = RAYS) -> np.ndarray:
     return np.stack([even.real, even.imag], axis=-1)
 
 
-def rim_from_outlines(lenses: Outlines, width: float) -> tuple[Rim, np.ndarray]:
+def rim_from_outlines(lenses: Outlines) -> tuple[Rim, np.ndarray]:
     """The glasses nearest to two outlines in pixels, with any number of points, and their pose."""
     level, _ = _level(lenses)
-    rim = Rim.mirroring((resample_loop(level[0] * (-1, 1)) + level[1]) / 2, width)
+    rim = Rim.mirroring((resample_loop(level[0] * (-1, 1)) + level[1]) / 2)
     return rim, pose_from_outlines(rim, lenses)
 
 
@@ -130,6 +127,19 @@ def pose_from_outlines(rim: Rim, lenses: Outlines) -> np.ndarray:
     """The pose that lays known glasses on two outlines."""
     level, pose = _level(lenses)
     return _fit_points(rim.glass, level) @ pose[1:3] + plain_pose(pose[0], 0, 0)
+
+
+def pose_from_centres(rim: Rim, lenses: np.ndarray) -> np.ndarray:
+    """The plain pose that centres the lenses on two outlines (lens, point, xy), which may be too large or small."""
+    own, given = rim.glass.mean(axis=1) @ (1, 1j), lenses.mean(axis=1) @ (1, 1j)
+    axis = (given[1] - given[0]) / (own[1] - own[0])
+    centre = given.mean() - axis * own.mean()
+    return plain_pose((centre.real, centre.imag), abs(axis), float(np.angle(axis)))
+
+
+def overlap(pose: np.ndarray, other: np.ndarray) -> bool:
+    across, down = np.abs(pose[0] - other[0]) / (size_of(pose) + size_of(other))
+    return bool(across < 0.9 and down < 0.45)
 
 
 def _level(lenses: Outlines) -> tuple[np.ndarray, np.ndarray]:

@@ -1,20 +1,23 @@
-"""A first shape for unknown glasses: the member of a family of mirrored rims that best follows the edges."""
+"""A first shape for unknown glasses: the member of a family of mirrored rims that best follows the edges.
+
+It may lie on either edge of a heavy rim, or between them. `glass.py` then finds where the glass ends.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import cv2
 import numpy as np
 
-from polarcore.glasses.orientation import FAINT, orientation_field, slopes
+from polarcore.glasses.orientation import orientation_field
 from polarcore.glasses.rim import RAYS, Rim, pose_terms, rim_from_outlines, size_of
 
 POPULATION, ELITE = 120, 16
-ROUGH_SIZE, SHARP_SIZE = 24, 60
-"""The glasses' size in the pictures that the two rounds use. In the first, a rim's two edges merge."""
-WIDTH, WIDTH_SPREAD = 0.06, 0.025
+ROUNDS = ((22, 1.0, 6), (34, 0.45, 6))
+"""The glasses' size in each round's picture, in which a rim's edges merge; its spread of shapes; its generations."""
 _HALF = np.array([1.5, 0.9])
 
 
@@ -40,27 +43,20 @@ _USUAL, _WAYS = _family(RAYS // 2)
 @dataclass(frozen=True, eq=False)
 class Sketch:
     score: float
-    """From 0 to 1: how much of both edges is there."""
+    """From 0 to 1: how well edges follow it."""
     rim: Rim
     pose: np.ndarray
 
 
 def sketch_rim(grey: np.ndarray, pose: np.ndarray) -> Sketch:
     """Fit the family to 8-bit luma, from a pose that may be a tenth of the size off."""
-    random, count = np.random.default_rng(0), len(_WAYS) + 1
-    field = cv2.GaussianBlur(cv2.merge(list(orientation_field(_level(grey, pose, ROUGH_SIZE)))), (3, 3), 0.6)
-    rough, _ = _climb(lambda genes: _line_score(field, genes), np.zeros(count), 1.0, 7, random)
-    across, down = slopes(_level(grey, pose, SHARP_SIZE))
-    power = across**2 + down**2
-    faint = np.clip(2 * np.median(power[::2, ::2]), (FAINT / 3) ** 2, FAINT**2)  # Dim footage has only faint edges.
-    field = cv2.merge([across, down]) / np.sqrt(power + faint)[..., None]
-    rough[-1] = 0
-    spread = np.append(np.full(count - 1, 0.45), 1.0)
-    genes, score = _climb(lambda genes: _band_score(field, genes), rough, spread, 14, random)
-    middle, normal, width = (part[0] for part in _outline(genes[None]))
-    inner = middle - normal * width / 2
-    lenses = pose_terms(np.stack([inner.real, inner.imag], axis=-1))[..., :3] @ pose[:3]
-    return Sketch(score, *rim_from_outlines(lenses, width.item() * 2 / np.ptp(inner.real)))
+    random, genes = np.random.default_rng(0), np.zeros(len(_WAYS))
+    for size, spread, generations in ROUNDS:
+        planes = orientation_field(_level(grey, pose, size), adapting=True)
+        field = cv2.GaussianBlur(cv2.merge(list(planes)), (3, 3), 0.6)
+        genes, score = _climb(partial(_line_score, field, size), genes, spread, generations, random)
+    line = _outline(genes[None])[0][0]
+    return Sketch(score, *rim_from_outlines(pose_terms(np.stack([line.real, line.imag], axis=-1))[..., :3] @ pose[:3]))
 
 
 def _climb(
@@ -78,31 +74,16 @@ def _climb(
     return mean, float(score(mean[None])[0])
 
 
-def _outline(genes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """For each row of genes, the middle line and its outward normals (row, lens, point), and the rim's width."""
-    middle = (_USUAL + np.tensordot(genes[:, :-1], _WAYS, 1)).astype(np.complex64)
-    along = np.roll(middle, -1, axis=-1) - np.roll(middle, 1, axis=-1)
-    width = np.clip(WIDTH + WIDTH_SPREAD * genes[:, -1], 0.02, 0.2)
-    return middle, -1j * along / np.abs(along), width[:, None, None]
+def _outline(genes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each row of genes, the line and its outward normals (row, lens, point)."""
+    line = (_USUAL + np.tensordot(genes, _WAYS, 1)).astype(np.complex64)
+    along = np.roll(line, -1, axis=-1) - np.roll(line, 1, axis=-1)
+    return line, -1j * along / np.abs(along)
 
 
-def _line_score(field: np.ndarray, genes: np.ndarray) -> np.ndarray:
-    middle, normal, _ = _outline(genes)
-    return (_read(field, middle, ROUGH_SIZE) * normal.conj() ** 2).real.mean(axis=(1, 2))
-
-
-def _band_score(field: np.ndarray, genes: np.ndarray) -> np.ndarray:
-    """A band that is darker than both its sides, or paler than both. Slopes across it count, those along it cost."""
-    middle, normal, width = _outline(genes)
-    inner = -_read(field, middle - normal * width / 2, SHARP_SIZE) * normal.conj()
-    outer = _read(field, middle + normal * width / 2, SHARP_SIZE) * normal.conj()
-    edges = np.stack([inner, outer])
-    straight = np.maximum(edges.real**2 - edges.imag**2, 0)
-    dark = (straight * (edges.real > 0)).mean(axis=-1)
-    pale = straight.mean(axis=-1) - dark
-    # A mid-toned rim is darker than the face, yet paler than the blocked lens.
-    mid_toned = np.maximum(0.8 * pale[0] - dark[0], 0).max(axis=-1)
-    return np.maximum(dark.sum(axis=(0, 2)) + mid_toned, pale.sum(axis=(0, 2))) / 4
+def _line_score(field: np.ndarray, size: int, genes: np.ndarray) -> np.ndarray:
+    line, normal = _outline(genes)
+    return (_read(field, line, size) * normal.conj() ** 2).real.mean(axis=(1, 2))
 
 
 def _read(field: np.ndarray, points: np.ndarray, size: int) -> np.ndarray:

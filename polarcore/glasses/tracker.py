@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polarcore.glasses.cover import covered, hidden_rays, lost_edges
+from polarcore.glasses.cover import covered, crossed_rays, rim_tones
 from polarcore.glasses.fit import FINE, NEAR, Fit, best_fit, fit_pose
-from polarcore.glasses.follow import refit
+from polarcore.glasses.follow import WELL_FITTED, refit
 from polarcore.glasses.picture import Picture, Shot
 from polarcore.glasses.rim import RAYS, Outlines, faces_camera, pose_from_outlines, size_of
 from polarcore.glasses.steady import steady_poses
@@ -23,8 +23,12 @@ LOOK_BACK = 8
 """Frames that are tried again when the glasses are found after them."""
 BETTER = 1.15
 """How many times better a fit must be to displace one that continues its neighbour."""
-SHUTTER = 0.5
-"""The share of a frame's motion that is taken to blur it."""
+LONGEST_DOUBT = 4
+"""Frames in a row in which a lens may show poorly, with no sign of a cover, and still be used."""
+FAINT = 0.35
+"""The share of their usual support below which glasses are not there at all."""
+BLURRING = 0.08
+"""The movement in a frame, as a share of the size, that can wipe out a rim as a cover does."""
 SNAP = 0.025
 """How far, as a share of the size, a drawn outline may move onto the rim. Any further, and it stands as drawn."""
 
@@ -45,13 +49,16 @@ class Tracks(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class _Measured:
     fit: Fit
-    hidden: np.ndarray
+    crossed: np.ndarray
     inside: np.ndarray
     """For each lens, whether all of it is in the window."""
-    blur: float
-    whole: bool
-    """Whether both lenses were found."""
+    shown: np.ndarray
+    """For each lens, whether it was found."""
     drawn: bool = False
+
+    @property
+    def whole(self) -> bool:
+        return bool(self.shown.all())
 
 
 def track_frames(glasses: Glasses, glimpses: Iterable[Glimpse], corrections: Mapping[int, Outlines]) -> Tracks:
@@ -87,57 +94,69 @@ def _look_back(glasses: Glasses, recent: Sequence[Glimpse], measured: list[_Meas
 def _measure(glasses: Glasses, glimpse: Glimpse, beside: Glimpse, known: _Measured | None) -> _Measured | None:
     """Start from the pose `known` for the frame `beside`. Only if that fits worse than it did, try harder."""
     (shot, guess), rim, target = glimpse, glasses.rim, glasses.target
-    if shot is None or (guess is None and known is None):
+    if shot is None or (guess is None and not (known and known.shown.any())):
         return None
-    motion = np.zeros(2) if guess is None or beside.guess is None else guess[0] - beside.guess[0]
-    blur, fits, colour = SHUTTER * float(np.hypot(*motion)), [], known.fit.colour if known else None
+    fits = []
     if known:
+        motion = np.zeros(2) if guess is None or beside.guess is None else guess[0] - beside.guess[0]
         pose = np.vstack([known.fit.pose[0] + motion, known.fit.pose[1:]])
-        picture = shot.around(pose, 0.15)
-        fits.append(fit_pose(rim, picture, pose, NEAR, colour, blur))
-        if (fits[0].support > np.maximum(0.93 * known.fit.support, 0.7 * target.support)).all():
-            return _examine(glasses, shot, picture, fits[0], blur)
+        picture = shot.around(pose)
+        fits.append(fit_pose(rim, target.look, picture, pose, NEAR))
+        if (fits[0].support > np.maximum(0.93 * known.fit.support, WELL_FITTED * target.support)).all():
+            return _examine(glasses, shot, picture, fits[0])
         # The follower may have slipped.
-        fits[0] = best_fit(fits[0], fit_pose(rim, shot.around(known.fit.pose), known.fit.pose, NEAR, colour, blur))
-        fits.append(refit(rim, target, shot, fits[0].pose, colour, blur))
+        fits[0] = best_fit(fits[0], refit(rim, target, shot, known.fit.pose))
     if guess is not None:
-        fits.append(refit(rim, target, shot, guess, colour, blur, thorough=known is None or known.whole))
+        fits.append(refit(rim, target, shot, guess))
     fit = best_fit(*fits)
-    if known and fit.merit < BETTER * fits[0].merit:
+    if known and known.whole and fit.merit < BETTER * fits[0].merit:
         fit = fits[0]
-    return _examine(glasses, shot, shot.around(fit.pose), fit, blur) if target.shown(fit).any() else None
+    return _examine(glasses, shot, shot.around(fit.pose), fit) if fit.merit > FAINT * target.support.mean() else None
 
 
 def _measure_drawn(glasses: Glasses, shot: Shot, drawn: Outlines) -> _Measured:
-    rim, pose = glasses.rim, pose_from_outlines(glasses.rim, drawn)
+    rim, look, pose = glasses.rim, glasses.target.look, pose_from_outlines(glasses.rim, drawn)
     picture = shot.around(pose)
-    fit = fit_pose(rim, picture, pose, NEAR)
+    fit = fit_pose(rim, look, picture, pose, NEAR)
     moved = np.linalg.norm(rim.outlines(fit.pose) - rim.outlines(pose), axis=-1).mean()
     if moved > SNAP * size_of(pose) or not glasses.target.shown(fit).all():
-        fit = replace(fit_pose(rim, picture, pose, FINE), pose=pose, information=1e6 * np.eye(pose.size))
-    return replace(_examine(glasses, shot, picture, fit, 0), drawn=True, whole=True)
+        fit = replace(fit_pose(rim, look, picture, pose, FINE), pose=pose, information=1e6 * np.eye(pose.size))
+    return replace(_examine(glasses, shot, picture, fit), drawn=True, shown=np.ones(2, bool))
 
 
-def _examine(glasses: Glasses, shot: Shot, picture: Picture, fit: Fit, blur: float) -> _Measured:
+def _examine(glasses: Glasses, shot: Shot, picture: Picture, fit: Fit) -> _Measured:
     outlines = glasses.rim.outlines(fit.pose) - shot.origin
     inside = ((outlines >= 0) & (outlines <= np.subtract(shot.shape, 1))).all(axis=(1, 2))
-    return _Measured(fit, hidden_rays(glasses.rim, picture, fit), inside, blur, bool(glasses.target.shown(fit).all()))
+    crossed = np.zeros((2, RAYS), bool)
+    if glasses.tones.size:
+        crossed = crossed_rays(rim_tones(glasses.rim, glasses.target.look, picture, fit.pose), glasses.tones, fit)
+    return _Measured(fit, crossed, inside, glasses.target.shown(fit))
 
 
 def _conclude(glasses: Glasses, measured: Sequence[_Measured | None]) -> Tracks:
     count = len(measured)
     outline = np.full((count, 2, RAYS // 2, 2), np.nan, np.float32)
     tracks = Tracks(outline, np.zeros((count, 2), np.float32), np.full((count, 2), Status.NOT_FOUND, np.uint8))
-    for stretch in stretches(np.array([frame is not None for frame in measured], bool)):
+    seen = np.array([frame is not None for frame in measured], bool)
+    found = seen & _bridged(np.array([frame is not None and frame.shown.any() for frame in measured], bool))
+    for stretch in stretches(found):
         start, stop = stretch.start, stretch.stop
         run = [frame for frame in measured[start:stop] if frame]
-        poses = steady_poses(np.array([f.fit.pose for f in run]), np.array([f.fit.information for f in run]))
+        # A frame in doubt takes its pose from its neighbours.
+        information = np.array([frame.fit.information * (1 if frame.shown.any() else 1e-3) for frame in run])
+        poses = steady_poses(np.array([frame.fit.pose for frame in run]), information)
         tracks.outline[start:stop] = [glasses.rim.outlines(pose) for pose in poses]
-        tracks.confidence[start:stop] = np.minimum(
-            [frame.fit.support / np.maximum(glasses.target.support, 0.2) for frame in run], 1
-        )
-        tracks.status[start:stop] = _statuses(glasses, run)
+        tracks.confidence[start:stop] = np.minimum([frame.fit.support / glasses.target.support for frame in run], 1)
+        tracks.status[start:stop] = _statuses(run)
     return tracks
+
+
+def _bridged(sure: np.ndarray) -> np.ndarray:
+    """`sure` (frame,), with its short gaps closed."""
+    closed = sure.copy()
+    for gap in stretches(~sure):
+        closed[gap] = len(gap) <= LONGEST_DOUBT and gap.start > 0 and gap.stop < len(sure)
+    return closed
 
 
 def _widen_cover(status: np.ndarray, decoded: np.ndarray, drawn: list[int]) -> None:
@@ -148,12 +167,11 @@ def _widen_cover(status: np.ndarray, decoded: np.ndarray, drawn: list[int]) -> N
     status[beside] = Status.COVERED
 
 
-def _statuses(glasses: Glasses, run: Sequence[_Measured]) -> np.ndarray:
-    lens = glasses.clear_lens
-    hidden = covered(np.array([frame.hidden for frame in run]), glasses.ornaments)
-    sharp = [frame.blur < 0.5 * glasses.rim.usual_width * size_of(frame.fit.pose) for frame in run]
-    hidden[:, lens] |= lost_edges(np.array([frame.fit.weight[:, lens] for frame in run]), glasses.steady) & sharp
-    hidden |= ~np.array([glasses.target.shown(frame.fit) for frame in run])
+def _statuses(run: Sequence[_Measured]) -> np.ndarray:
+    shown = np.array([frame.shown for frame in run])
+    places = np.array([frame.fit.pose[0] / size_of(run[0].fit.pose) for frame in run])
+    sharp = np.hypot(*np.gradient(places, axis=0).T) < BLURRING if len(run) > 1 else np.ones(1, bool)
+    hidden = covered(np.array([frame.crossed for frame in run]) & sharp[:, None, None]) | ~np.apply_along_axis(_bridged, 0, shown)
     status = np.where(hidden, Status.COVERED, Status.USABLE)
     status[[not faces_camera(frame.fit.pose) for frame in run]] = Status.TURNED_AWAY
     status[[frame.drawn for frame in run]] = Status.USABLE
