@@ -19,7 +19,7 @@ from polarcore.model.stacks import read_at
 
 CLIPPED = 0.97  # code value from which a channel may have been cut off
 FACE_BAND = np.linspace(0.14, 0.24, 4)  # lens widths outside the glass at which the face is sampled
-NOMINAL_T_B = 0.67
+USUAL_PASSAGE = 0.45  # share of the skin's light that is seen through a lens, until that is measured
 PATCH_MARGIN = 0.24  # of the width of the glasses: the face band on both sides
 
 
@@ -105,7 +105,10 @@ class LensReading:
 def read_lens(
     footage: Footage, optics: Optics, lens: int, frames: range, parallax: np.ndarray, skin: np.ndarray | None = None
 ) -> LensReading:
-    """Both views of a lens on its grid. `parallax` is the face's shift in the blocked view, in grid pixels."""
+    """Both views of a lens on its grid.
+
+    `parallax` is the face's shift in the blocked view, in grid pixels, and `skin` its colour through the lens.
+    """
     grid, clear = optics.grids[lens], optics.clear_view(lens)
     around = face_points(grid)
     glass = np.empty((2, len(frames), *grid.shape, 3), np.float32)
@@ -131,7 +134,7 @@ def read_lens(
         parallax=parallax.astype(np.float32),
         delay=footage.borrowed[frames, 1 - clear] - footage.borrowed[frames, clear],
         nearness=(glasses_width(footage.outlines[frames]).mean(1) / optics.usual_width).astype(np.float32),
-        skin=NOMINAL_T_B * (np.median(face[0], (0, 1)) if skin is None else skin) + np.float32(1e-4),
+        skin=(USUAL_PASSAGE * np.median(face[0], (0, 1)) if skin is None else skin) + np.float32(1e-4),
     )
     return LensReading(clip, exposure, face[0])
 

@@ -70,8 +70,9 @@ def paint(
         if finishing.eye_depth:
             usual = rig.parallax[lens]
             shifts[:, 1 - clear] = usual + follow_parallax(footage, optics, lens, stretch, usual)
+        unshade = np.ones((1, 1, 1), np.float32) if dark else 1 / rig.shade.across(grid)
         for row, k in zip(rows, own, strict=True):
-            eye = read_at(recovered[row, lens].astype(np.float32), grid.on_glass)
+            eye = read_at(recovered[row, lens] * unshade, grid.on_glass)
             for view, curve in enumerate(optics.curves):
                 paint_lens(
                     result.patch[row, view],
@@ -96,7 +97,7 @@ def paint_baseline(
     exposure_ratio = np.ones((len(wanted), 2, 3), np.float32)
     for lens, stretch, own, rows in usable_stretches(footage, wanted):
         view = rig.optics.clear_view(lens)
-        reading = read_lens(footage, rig.optics, lens, stretch, rig.parallax[lens], rig.skins[lens].mean)
-        matrix = (rig.t_g[view] if baseline == DARK else np.eye(3)) @ np.linalg.inv(rig.t_b[view])
+        reading = read_lens(footage, rig.optics, lens, stretch, rig.parallax[lens], rig.skin_behind(lens))
+        matrix = rig.t_g[view] @ np.linalg.inv(rig.t_b[view]) if baseline == DARK else np.linalg.inv(rig.passage(lens))
         eyes[rows, lens], exposure_ratio[rows, lens] = reading.clip.composite[own] @ matrix.T, reading.exposure[own]
     return paint(footage, rig, finishing, wanted, size, eyes, exposure_ratio, dark=baseline == DARK)

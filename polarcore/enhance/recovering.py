@@ -46,14 +46,14 @@ def recover(
     for lens, stretch, own, rows in usable_stretches(footage, wanted):
         began, view = time.process_time(), rig.optics.clear_view(lens)
         glass = rig.optics.grids[lens].glass.view(np.uint8)
-        reading = read_lens(footage, rig.optics, lens, stretch, rig.parallax[lens], rig.skins[lens].mean)
+        reading = read_lens(footage, rig.optics, lens, stretch, rig.parallax[lens], rig.skin_behind(lens))
         problem = Problem(
             reading.clip,
             own,
             times[stretch],
             lens,
             rig.lenses[lens],
-            rig.t_b[view],
+            rig.passage(lens),
             rig.skins[lens],
             white=1 / float(LUMA @ rig.deliver[view].sum(1)),
         )

@@ -11,6 +11,7 @@ import numpy as np
 from polarcore.enhance import face
 from polarcore.enhance.footage import Footage, Optics, glasses_width, read_lens
 from polarcore.enhance.parallax import estimate_parallax
+from polarcore.enhance.shade import Shade, estimate_shade
 from polarcore.glasses.grid import LensGrid, fit_grids
 from polarcore.methods.skin import SkinPrior, fit_skin_prior
 from polarcore.methods.temporal.clip import LensModel, pool_models
@@ -32,6 +33,7 @@ class Rig:
 
     optics: Optics
     t_b: np.ndarray  # (view, 3, 3)
+    shade: Shade
     t_g: np.ndarray  # (view, 3, 3); nominal where there is no calibration
     deliver: np.ndarray  # (view, 3, 3): from recorded light to the output's
     skins: tuple[SkinPrior, ...]  # by lens
@@ -39,11 +41,20 @@ class Rig:
     lenses: tuple[LensModel, ...]
     warnings: list[str]
 
+    def passage(self, lens: int) -> np.ndarray:
+        """(3, 3): from the face as it would look without the lens to the face behind it: T_b, and the shade."""
+        return self.t_b[self.optics.clear_view(lens)] * self.shade.level[lens]
+
+    def skin_behind(self, lens: int) -> np.ndarray:
+        return self.passage(lens) @ self.skins[lens].mean
+
     @staticmethod
     def from_json(values: Json) -> Rig:
+        level, slope = values.get("shade", (np.ones((2, 3)), 0))  # Format 1 has none.
         return Rig(
             optics_from_json(values["optics"]),
             **{name: np.array(values[name], np.float32) for name in ("t_b", "t_g", "deliver", "parallax")},
+            shade=Shade(np.array(level, np.float32), slope),
             skins=tuple(SkinPrior(**_arrays(skin)) for skin in values["skins"]),
             lenses=tuple(LensModel(**_arrays(lens)) for lens in values["lenses"]),
             warnings=values["warnings"],
@@ -88,7 +99,7 @@ def pool_response(optics: Json, misfits: Sequence[np.ndarray]) -> Json:
     return optics | {"response": [curve.samples for curve in curves if curve], "warnings": [note]}
 
 
-def measure_lens(footage: Footage, optics: Optics, lens: int, frames: range, *, calibrated: bool) -> Json:
+def measure_lens(footage: Footage, optics: Optics, lens: int, frames: range) -> Json:
     """What one stretch of frames says about one lens."""
     parallax = estimate_parallax(footage, optics, lens, face.sampled(frames))
     reading = read_lens(footage, optics, lens, frames, parallax)
@@ -96,8 +107,7 @@ def measure_lens(footage: Footage, optics: Optics, lens: int, frames: range, *, 
     skin = reading.face[:: len(frames) // 8 + 1].reshape(-1, 3)
     measured = {"lens": lens, "parallax": parallax, "model": asdict(model), "skin": skin}
     measured["softness"] = face.measure_softness(footage, optics, lens, frames)
-    if not calibrated:
-        measured["across_rim"] = face.skin_across_rim(footage, optics, lens, frames, mean_transmission(mirror, model))
+    measured["across_rim"] = face.skin_across_rim(footage, optics, lens, frames, mean_transmission(mirror, model))
     return measured
 
 
@@ -106,11 +116,10 @@ def pool_rig(optics: Json, measured: Sequence[Json], cameras: Sequence[CameraCal
     by_lens = [[part for part in measured if part["lens"] == lens] for lens in (0, 1)]
     skins = [np.concatenate([part["skin"] for part in parts]) for parts in by_lens]
     warnings = list(optics.get("warnings", []))
-    if all(camera.t_b for camera in cameras):
-        t_b = [camera.t_b for camera in cameras]
-    else:
-        estimated = face.estimate_t_b([part["across_rim"] for part in measured])
-        t_b = [camera.t_b or estimated.tolist() for camera in cameras]
+    # The two lenses are of one material, so a chart for either camera serves both.
+    charts = [cameras[view].t_b or cameras[1 - view].t_b for view in np.argsort(optics["see_through"])]
+    spokes = [np.concatenate([part["across_rim"] for part in parts]) for parts in by_lens]
+    t_b, shade = estimate_shade(spokes, np.array(charts) if charts[0] else None)
     deliver = [np.linalg.inv(camera.t_g or np.eye(3)) for camera in cameras]
     if _blows_out(np.concatenate(skins), np.mean(deliver, 0)):
         deliver = [matrix / np.mean(LUMA @ np.sum(deliver, -1).T) for matrix in deliver]
@@ -122,7 +131,8 @@ def pool_rig(optics: Json, measured: Sequence[Json], cameras: Sequence[CameraCal
     parallax = np.mean([np.multiply(part["parallax"], 1 - 2 * part["lens"]) for part in measured], 0)
     return {
         "optics": optics | {"softness": float(np.median([part["softness"] for part in measured]))},
-        "t_b": t_b,
+        "t_b": t_b[list(optics["see_through"])],
+        "shade": list(shade),
         "t_g": [camera.t_g or NOMINAL_T_G * np.eye(3) for camera in cameras],
         "deliver": deliver,
         "skins": [asdict(fit_skin_prior(skin)) for skin in skins],

@@ -42,9 +42,7 @@ def enhance_pair(
     cut = [cut_to_glasses(shot, lenses, size) for shot, lenses in zip(shots, found.outlines, strict=True)]
     footage = Footage([cut], found.outlines[None], np.ones((1, 2), bool), np.zeros((1, 2), int))
     optics = describe_optics(found.outlines, [Curve.named("srgb")] * 2, found.see_through)
-    measured = [
-        measure_lens(footage, optics_from_json(optics), lens, range(1), calibrated=t_b is not None) for lens in (0, 1)
-    ]
+    measured = [measure_lens(footage, optics_from_json(optics), lens, range(1)) for lens in (0, 1)]
     rig = Rig.from_json(pool_rig(optics, measured, [camera] * 2))
     result = enhance(footage, rig, chosen, range(1), size)
     pictures = []

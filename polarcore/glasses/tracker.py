@@ -171,7 +171,9 @@ def _statuses(run: Sequence[_Measured]) -> np.ndarray:
     shown = np.array([frame.shown for frame in run])
     places = np.array([frame.fit.pose[0] / size_of(run[0].fit.pose) for frame in run])
     sharp = np.hypot(*np.gradient(places, axis=0).T) < BLURRING if len(run) > 1 else np.ones(1, bool)
-    hidden = covered(np.array([frame.crossed for frame in run]) & sharp[:, None, None]) | ~np.apply_along_axis(_bridged, 0, shown)
+    hidden = covered(np.array([frame.crossed for frame in run]) & sharp[:, None, None]) | ~np.apply_along_axis(
+        _bridged, 0, shown
+    )
     status = np.where(hidden, Status.COVERED, Status.USABLE)
     status[[not faces_camera(frame.fit.pose) for frame in run]] = Status.TURNED_AWAY
     status[[frame.drawn for frame in run]] = Status.USABLE

@@ -25,7 +25,7 @@ class Problem:
     time: np.ndarray  # (frame,), in seconds
     eye: int  # 0 is on the picture's left
     model: LensModel
-    t_b: np.ndarray  # (3, 3)
+    t_b: np.ndarray  # (3, 3), times the level of the shade
     skin: SkinPrior
     white: float  # the recorded light that is delivered as white
 

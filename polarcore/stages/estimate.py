@@ -1,7 +1,6 @@
 """Estimate: measure what belongs to the whole clip on a few stretches of it, and pool the measurements."""
 
 from collections.abc import Callable, Iterator
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -46,8 +45,7 @@ def run(job: Job) -> None:
     one_each = list({stretch[0]: stretch for stretch in chosen}.values()) if unknown else []
     if misfits := job.run("estimate.response", _blocks(job, plan, optics, one_each, measure_response)):
         optics = pool_response(optics, misfits)
-    calibrated = all(camera.t_b for camera in cameras)
-    measured = job.run("estimate", _blocks(job, plan, optics, chosen, measure_lens, calibrated=calibrated))
+    measured = job.run("estimate", _blocks(job, plan, optics, chosen, measure_lens))
     key = make_key(job.keys("estimate"), cameras)
     job.run("estimate.pool", [Block("pool", key, pool_rig, (optics, measured, cameras))])
 
@@ -59,11 +57,11 @@ def rows_key(plan: Json, start: int, stop: int) -> str:
 
 
 def _blocks(
-    job: Job, plan: Json, optics: Json, chosen: list[list[int]], measure: Callable[..., Any], **options: bool
+    job: Job, plan: Json, optics: Json, chosen: list[list[int]], measure: Callable[..., Any]
 ) -> Iterator[Block]:
     for lens, start, stop in chosen:
-        key = make_key(VERSION, rows_key(plan, start, stop), optics, lens, options)
-        arguments = (partial(measure, **options), job.store, optics, plan["patch_size"], lens, start, stop)
+        key = make_key(VERSION, rows_key(plan, start, stop), optics, lens)
+        arguments = (measure, job.store, optics, plan["patch_size"], lens, start, stop)
         yield Block(f"{lens}-{start}", key, _measure, arguments)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from polarcore.glasses.follow import Target
 from polarcore.glasses.picture import Shot
 from polarcore.glasses.rim import TERMS, Rim
-from polarcore.glasses.study import Glasses, Glimpse, study_glasses
+from polarcore.glasses.study import SAMPLES, Glasses, Glimpse, study_glasses
 from polarcore.glasses.tracker import Status, track_frames
 from polarcore.media.pixels import PixelFormat
 from polarcore.stages.blocks import Block, make_key, spans
@@ -21,8 +21,6 @@ VERSION = 2
 
 BLOCK_FRAMES = 256
 HALO = 8
-SHAPE_SAMPLES = 14
-"""Frames of each view that the shape is learnt from."""
 
 
 def run(job: Job) -> None:
@@ -76,7 +74,7 @@ def _calm_frames(store: Store, view: int) -> list[int]:
     centre = store.read(layout.source(view), "centre")
     step = np.linalg.norm(np.diff(centre, axis=0, prepend=centre[:1], append=centre[-1:]), axis=1)
     speed = np.nan_to_num(step[:-1] + step[1:], nan=np.inf)
-    stretches = np.array_split(np.flatnonzero(np.isfinite(centre[:, 0])), SHAPE_SAMPLES)
+    stretches = np.array_split(np.flatnonzero(np.isfinite(centre[:, 0])), SAMPLES)
     return [int(frames[speed[frames].argmin()]) for frames in stretches if len(frames)]
 
 

@@ -32,7 +32,7 @@ def test_a_contrast_curve_is_found_only_where_there_is_one(contrast):
 @pytest.mark.parametrize("cancelled", [False, True])
 def test_a_face_is_not_blown_out_when_exposure_has_cancelled_the_filter(cancelled):
     scene = Bench(rigs.clip(frames=2, skin=0, filter_cancelled=cancelled))
-    measured = [measure_lens(scene.footage, scene.rig.optics, lens, range(2), calibrated=True) for lens in (0, 1)]
+    measured = [measure_lens(scene.footage, scene.rig.optics, lens, range(2)) for lens in (0, 1)]
     camera = CameraCalibration(t_g=np.diag([0.4, 0.41, 0.35]).tolist(), t_b=scene.clip.rig.t_b.tolist())
     rig = pool_rig(scene.optics, measured, [camera] * 2)
     gains = np.diag(rig["deliver"][0])
