@@ -36,8 +36,6 @@ class Target:
     """How much of each lens's look is seen in a usual frame."""
     others: np.ndarray
     """The poses of other wearers, who must not be taken for this one."""
-    red: bool
-    """Whether to search in the red channel: see `Shot.grey`."""
 
     def to_json(self) -> dict[str, Any]:
         plain = {name: np.asarray(value).tolist() for name, value in vars(self).items() if name != "look"}
@@ -46,7 +44,7 @@ class Target:
     @staticmethod
     def from_json(saved: Mapping[str, Any]) -> Target:
         look, others = RimLook.from_json(saved["look"]), np.reshape(saved["others"], (-1, TERMS, 2))
-        return Target(saved["frame"], np.array(saved["pose"]), look, np.array(saved["support"]), others, saved["red"])
+        return Target(saved["frame"], np.array(saved["pose"]), look, np.array(saved["support"]), others)
 
     def shown(self, fit: Fit) -> np.ndarray:
         """For each lens, whether the fit has found it. One lens alone is easier to mistake, so it must show better."""
@@ -66,7 +64,7 @@ def window_for(size: float) -> tuple[int, int]:
 def find_all(rim: Rim, target: Target, shot: Shot) -> list[Fit]:
     """Search a whole frame for glasses like the target's. Both lenses must show, or one may be taken for the other."""
     fits = []
-    for sketch in locate(shot, size_of(target.pose), red=target.red):
+    for sketch in locate(shot, size_of(target.pose)):
         lenses = sketch.rim.outlines(sketch.pose) + shot.origin
         starts = pose_from_centres(rim, lenses), pose_from_outlines(rim, lenses)
         picture = shot.around(starts[0], 0.4)
@@ -132,7 +130,7 @@ class Follower:
         size, lead = size_of(pose), 0.7 * velocity
         shrink = max(1, round(size / SIZE))
         part = shot.window(pose[0] + lead, (3 * size, 1.8 * size))
-        field = orientation_field(part.grey(shrink, red=self.target.red), adapting=True)
+        field = orientation_field(part.coarse(shrink), adapting=True)
         middle = self.middle @ pose + lead
         scores = cv2.blur(agreement_near(field, (middle - part.origin + 0.5) / shrink - 0.5, REACH), (2, 2))
         _, best, _, (x, y) = cv2.minMaxLoc(scores)

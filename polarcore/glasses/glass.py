@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.ndimage import correlate1d, uniform_filter1d
+from scipy.ndimage import correlate1d, maximum_filter1d, uniform_filter1d
 
 from polarcore.glasses.fit import FINE, NEAR, fit_pose, pose_prior, ray_jacobian
 from polarcore.glasses.look import RimLook
@@ -21,13 +21,16 @@ ROUGH, CLOSE, EXACT = (-26, 14), (-8, 8), (-4, 4)
 """The steps inside and outside the present outline over which the edge is sought."""
 BESIDE = 14
 """Steps on each side of a place by which it is judged."""
-EDGE_WORTH = 0.3
+EDGE_WORTH = 0.15
 """Of an edge in the pictures, against a change from unlike views to like ones."""
-KINK = 0.03
+KINK = 0.06
 """The cost of moving by one step from a ray to the next; it grows with the square."""
-STIFFNESS = 1.0
+OWN_WORTH, AGREEING = 1.2, 1.0
+"""Of an edge in one view, against one in their difference, and the steps within which the two are the same edge."""
+STIFFNESS = 0.3
 """Of the outline against wiggles, in clear edges."""
 
+_GREY = np.array([0.3, 0.6, 0.1], np.float32)
 _SHIFT = np.roll(np.eye(RAYS), 1, axis=1) - np.eye(RAYS)
 _WIGGLE = np.linalg.matrix_power(_SHIFT.T @ _SHIFT, 3)
 _FOLD = np.concatenate([np.eye(RAYS)[MIRRORED], np.eye(RAYS)])
@@ -50,11 +53,13 @@ def find_glass(
         first, last = reach[0] - BESIDE, reach[1] + BESIDE
         clear, blocked = _by_role(rim, pictures, poses, see_through, first, last)
         lag = lag_for(poses[0])
+        scores = _edge_scores(clear, blocked, lag)
         if reach == EXACT:
-            offsets, weights = _steepest_fall(clear - blocked, lag)
+            offsets, weights = _exact_edges(clear, blocked, lag)
+            weights *= scores.max(axis=-1).clip(0.03, 1) ** 2
         else:
-            offsets, weights = _best_loops(_edge_scores(clear, blocked, lag), mirrored=reach == ROUGH)
-        rim, poses = _reshape(rim, poses, offsets + reach[0], weights, 1.0 if reach == EXACT else 2.0)
+            offsets, weights = _best_loops(scores, mirrored=reach == ROUGH)
+        rim, poses = _reshape(rim, poses, offsets + reach[0], weights, 0.7 if reach == EXACT else 2.0)
     return rim, poses
 
 
@@ -124,16 +129,33 @@ def _best_loops(scores: np.ndarray, *, mirrored: bool) -> tuple[np.ndarray, np.n
     return path.astype(float), np.take_along_axis(scores, path[..., None], -1)[..., 0].clip(0.05, 1)
 
 
-def _steepest_fall(difference: np.ndarray, lag: int) -> tuple[np.ndarray, np.ndarray]:
-    """Where, between samples, the views' difference ends. The rim's own edges cancel in it."""
-    fall = (difference[:, :, : -2 * lag] - difference[:, :, 2 * lag :]) @ np.array([0.3, 0.6, 0.1], np.float32)
-    fall = fall[..., BESIDE - lag : lag - BESIDE]
-    fall = np.maximum(fall, -0.5 * fall)
-    places = np.arange(fall.shape[-1])
-    peak = (fall / (1 + ((places - places.mean()) / 4) ** 2)).argmax(axis=-1)[..., None]
-    height = np.take_along_axis(fall, peak, -1)
-    mass = np.maximum(fall - 0.6 * height, 0) * (np.abs(places - peak) <= lag + 1) + 1e-9
-    return mass @ places / mass.sum(axis=-1), (height[..., 0] / (np.median(height) + 1e-6)).clip(0.01, 1) ** 2
+def _exact_edges(clear: np.ndarray, blocked: np.ndarray, lag: int) -> tuple[np.ndarray, np.ndarray]:
+    """Where, between samples, the glass ends, and a weight for that.
+
+    The rim's other edges cancel in the views' difference, so that leads. Each view's own edge is exact where it
+    agrees, whereas the difference is moved by whatever lies just behind the glass.
+    """
+    rises = [(strips[:, :, 2 * lag :] - strips[:, :, : -2 * lag]) @ _GREY for strips in (clear, blocked)]
+    rises = [rise[..., BESIDE - lag : lag - BESIDE] for rise in rises]
+    fall = rises[1] - rises[0]
+    place, height = _nearest_peak(np.maximum(fall, -0.5 * fall), (fall.shape[-1] - 1) / 2, 4, lag)
+    usual = np.median(height) + 1e-6
+    places, weights = [place], [np.minimum(height / usual, 1) ** 2 + 1e-3]
+    for rise in rises:
+        own, height = _nearest_peak(np.abs(rise), place[..., None], 2, lag)
+        places.append(own)
+        weights.append(OWN_WORTH * np.minimum(height / usual, 1) ** 2 / (1 + ((own - place) / AGREEING) ** 4))
+    return np.average(places, axis=0, weights=weights), np.minimum(np.sum(weights, axis=0), 1)
+
+
+def _nearest_peak(slope: np.ndarray, expected: np.ndarray | float, spread: float, lag: int) -> tuple[np.ndarray, ...]:
+    """The place and height of a high peak near where one is expected, along the last axis."""
+    places = np.arange(slope.shape[-1])
+    peaks = slope >= maximum_filter1d(slope, 3)
+    peak = (peaks * slope / (1 + ((places - expected) / spread) ** 2)).argmax(axis=-1)[..., None]
+    height = np.take_along_axis(slope, peak, -1)
+    mass = (np.maximum(slope - 0.6 * height, 0) + 1e-9) * (np.abs(places - peak) <= lag + 1)
+    return mass @ places / mass.sum(axis=-1), height[..., 0]
 
 
 def _reshape(

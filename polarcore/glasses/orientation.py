@@ -15,23 +15,16 @@ from polarcore.model.stacks import REPEATABLE_FASTMATH
 
 FAINT = 24.0
 """The Sobel slope that counts for half a clear edge."""
-_LIFT = (255 * np.log1p(np.arange(256) / 24) / np.log1p(255 / 24)).astype(np.float32)
 
 
-def _slopes(grey: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Across and down, with the shadows lifted so that a dark rim shows on dark skin."""
-    lifted = cv2.LUT(grey, _LIFT)
-    return cv2.Sobel(lifted, cv2.CV_32F, 1, 0), cv2.Sobel(lifted, cv2.CV_32F, 0, 1)
-
-
-def orientation_field(grey: np.ndarray, *, adapting: bool = False) -> np.ndarray:
-    """(2, y, x): doubled edge directions, of length near 1 at clear edges and 0 where the picture is flat.
+def orientation_field(coarse: np.ndarray, *, adapting: bool = False) -> np.ndarray:
+    """(2, y, x): doubled edge directions in a `Shot.coarse`, of length near 1 at clear edges and 0 where it is flat.
 
     With `adapting`, what counts as clear follows the picture's own contrast: a dark face has only faint edges.
     """
-    across, down = _slopes(grey)
-    faint = 0.4 * float(np.mean(np.abs(across) + np.abs(down))) if adapting else FAINT
-    return _doubled(across, down, min(max(faint, FAINT / 3), FAINT) ** 2)
+    across, down = cv2.Sobel(coarse, cv2.CV_32F, 1, 0), cv2.Sobel(coarse, cv2.CV_32F, 0, 1)
+    faint = 0.4 * (cv2.norm(across, cv2.NORM_L1) + cv2.norm(down, cv2.NORM_L1)) / across.size if adapting else FAINT
+    return _doubled(across, down, 2 * min(max(faint, FAINT / 3), FAINT) ** 2)
 
 
 def doubled_normals(loops: np.ndarray) -> np.ndarray:
@@ -56,9 +49,10 @@ def _doubled(across: np.ndarray, down: np.ndarray, floor: float) -> np.ndarray:
     field = np.empty((2, across.shape[0], across.shape[1]), np.float32)
     for y in range(across.shape[0]):
         for x in range(across.shape[1]):
-            a, d = across[y, x], down[y, x]
-            scale = np.float32(1) / (a * a + d * d + np.float32(floor))
-            field[0, y, x], field[1, y, x] = (a * a - d * d) * scale, (a + a) * d * scale
+            a, b, c, d = across[y, x, 0], across[y, x, 1], down[y, x, 0], down[y, x, 1]
+            xx, yy, xy = a * a + b * b, c * c + d * d, a * c + b * d
+            scale = np.float32(1) / (xx + yy + np.float32(floor))
+            field[0, y, x], field[1, y, x] = (xx - yy) * scale, (xy + xy) * scale
     return field
 
 

@@ -1,8 +1,8 @@
-"""A frame as the search and the tracker read it: as luma, or around the glasses in linear light."""
+"""A frame as the search and the tracker read it: coarsely, or around the glasses in linear light."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 import cv2
@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from polarcore.glasses.rim import size_of
-from polarcore.media.pixels import PixelFormat, Planes, crop, luma, to_rgb, to_rgb8
+from polarcore.media.pixels import PixelFormat, Planes, crop, to_rgb, to_source_rgb
 from polarcore.model.colour import Curve
 
 SHADOW = 0.002
@@ -69,15 +69,17 @@ class Shot:
         )
         return Shot(crop(self.planes, self.format, x, y, w, h), self.format, (self.origin[0] + x, self.origin[1] + y))
 
-    def grey(self, shrink: int = 1, *, red: bool = False) -> np.ndarray:
-        """Full-range 8-bit luma, with each pixel the mean of `shrink` by `shrink`.
+    def coarse(self, shrink: int = 1) -> np.ndarray:
+        """(y, x, 2) uint8: red and green as the search sees them, each pixel the mean of `shrink` by `shrink`.
 
-        With `red`, the red channel instead: it shows a grey or blue rim that is just as bright as the skin.
+        Two channels show a grey or blue rim that is just as bright as the skin. The shadows are lifted, so that a
+        dark rim shows on dark skin.
         """
         width, height = (max(side // shrink, 1) for side in self.shape)
-        plane = to_rgb8(self.planes, self.format)[..., 0] if red else luma(self.planes, self.format)
-        small = cv2.resize(plane[: height * shrink, : width * shrink], (width, height), interpolation=cv2.INTER_AREA)
-        return cv2.LUT(small, _grey_table(self.format.transfer, red or self.format.full_range))
+        planes = crop(self.planes, self.format, 0, 0, width * shrink, height * shrink)
+        small = tuple(cv2.resize(plane, (width, height), interpolation=cv2.INTER_AREA) for plane in planes)
+        rgb = to_source_rgb(small, replace(self.format, subsampling=(1, 1), siting=(0, 0)))
+        return cv2.LUT(cv2.convertScaleAbs(cv2.max(rgb, 0.0), alpha=255)[..., :2], _lifting(self.format.transfer))  # type: ignore[call-overload]
 
     def around(self, pose: np.ndarray, margin: float = 0.25) -> Picture:
         """The glasses at this pose, with a margin that is a share of their size."""
@@ -87,6 +89,6 @@ class Shot:
 
 
 @cache
-def _grey_table(transfer: str, full_range: bool) -> np.ndarray:
-    code = np.arange(256) / 255 if full_range else (np.arange(256) - 16) / 219
-    return np.rint(255 * Curve.named("srgb").to_code(Curve.named(transfer).to_light(code))).astype(np.uint8)
+def _lifting(transfer: str) -> np.ndarray:
+    code = 255 * Curve.named("srgb").to_code(Curve.named(transfer).to_light(np.arange(256) / 255))
+    return np.rint(255 * np.log1p(code / 24) / np.log1p(255 / 24)).astype(np.uint8)

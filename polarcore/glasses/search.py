@@ -33,10 +33,10 @@ def oval(half_width: float, half_height: float, squareness: float, count: int) -
 USUAL_LENSES = (oval(0.46, 0.29, 3.2, 28), oval(0.46, 0.36, 2.8, 28), oval(0.45, 0.43, 2.3, 28))
 
 
-def search(grey: np.ndarray, sizes: tuple[float, float], count: int) -> list[Candidate]:
+def search(coarse: np.ndarray, sizes: tuple[float, float], count: int) -> list[Candidate]:
     """The best few places, best first, for glasses between two sizes."""
     found = []
-    for level, zoom in _levels(grey, *sizes):
+    for level, zoom in _levels(coarse, *sizes):
         field = orientation_field(level)
         for plane in field:
             # Forgives a shape that is a pixel off.
@@ -63,9 +63,9 @@ def _alike(pose: np.ndarray, other: np.ndarray) -> bool:
     return bool(np.hypot(*(pose[0] - other[0])) < 0.2 * size and 0.8 < size_of(pose) / size < 1.25)
 
 
-def _levels(grey: np.ndarray, smallest: float, largest: float) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+def _levels(coarse: np.ndarray, smallest: float, largest: float) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Shrunken copies, each with the frame pixels (xy) that one of its pixels spans."""
-    full, source = np.array(grey.shape[::-1]), grey
+    full, source = np.array(coarse.shape[1::-1]), coarse
     for size in np.exp(np.arange(np.log(smallest), np.log(largest), np.log(SIZE_STEP))):
         shape = np.rint(full * SIZE / size).astype(int)
         if shape.min() < SIZE:

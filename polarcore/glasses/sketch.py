@@ -48,11 +48,11 @@ class Sketch:
     pose: np.ndarray
 
 
-def sketch_rim(grey: np.ndarray, pose: np.ndarray) -> Sketch:
-    """Fit the family to 8-bit luma, from a pose that may be a tenth of the size off."""
+def sketch_rim(coarse: np.ndarray, pose: np.ndarray) -> Sketch:
+    """Fit the family to a `Shot.coarse`, from a pose that may be a tenth of the size off."""
     random, genes = np.random.default_rng(0), np.zeros(len(_WAYS))
     for size, spread, generations in ROUNDS:
-        planes = orientation_field(_level(grey, pose, size), adapting=True)
+        planes = orientation_field(_level(coarse, pose, size), adapting=True)
         field = cv2.GaussianBlur(cv2.merge(list(planes)), (3, 3), 0.6)
         genes, score = _climb(partial(_line_score, field, size), genes, spread, generations, random)
     line = _outline(genes[None])[0][0]
@@ -91,12 +91,12 @@ def _read(field: np.ndarray, points: np.ndarray, size: int) -> np.ndarray:
     return cv2.remap(field, where, None, cv2.INTER_LINEAR).view(np.complex64).reshape(points.shape)  # type: ignore[call-overload]
 
 
-def _level(grey: np.ndarray, pose: np.ndarray, size: int) -> np.ndarray:
+def _level(coarse: np.ndarray, pose: np.ndarray, size: int) -> np.ndarray:
     """The picture around the pose, level, with the glasses at this size."""
     extra = int(np.ceil(size_of(pose) / size))  # Sampled finely and then averaged, against aliasing.
     axes = pose[1:3].T / (size * extra)
     matrix = np.column_stack([axes, pose[0] - _HALF @ pose[1:3] - axes.sum(axis=1) * (extra - 1) / 2])
     shape = np.rint(2 * _HALF * size).astype(int)
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    fine = cv2.warpAffine(grey, matrix, tuple(shape * extra), flags=flags, borderMode=cv2.BORDER_REPLICATE)
+    fine = cv2.warpAffine(coarse, matrix, tuple(shape * extra), flags=flags, borderMode=cv2.BORDER_REPLICATE)
     return cv2.resize(fine, tuple(shape), interpolation=cv2.INTER_AREA)

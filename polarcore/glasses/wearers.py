@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from polarcore.glasses.filters import lens_levels, surroundings
+from polarcore.glasses.filters import lens_levels, on_a_face, surroundings
 from polarcore.glasses.picture import Picture, Shot
 from polarcore.glasses.rim import Outlines, Rim, overlap, rim_from_outlines, size_of
 from polarcore.glasses.search import search
@@ -19,8 +19,8 @@ LEAST_SIZE = 24
 """Pixels."""
 LIKELY = 0.25
 """The least score of a sketch that may be glasses."""
-CERTAIN = 0.68
-"""The score above which a sketch is hardly anything else."""
+CERTAIN = 0.66
+"""The score above which a sketch on a face is hardly anything else."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,8 +33,11 @@ class Sighting:
     pose: np.ndarray
     score: float
     drawn: bool = False
-    red: bool = False
-    """Whether the rim shows better in the red channel than in luma."""
+
+    @cached_property
+    def certain(self) -> bool:
+        """Whether this is a pair of glasses, whatever the other view shows."""
+        return self.drawn or (self.score > CERTAIN and on_a_face(self.rim, self.picture, self.pose))
 
     @cached_property
     def levels(self) -> np.ndarray:
@@ -47,32 +50,23 @@ class Sighting:
 
 def sight_wearers(shot: Shot, frame: int, drawn: Outlines | None = None) -> list[Sighting]:
     """Best first. The `drawn` outlines lead, and displace whatever else was seen in their place."""
-    found = _sight(shot, frame, red=False)
-    if not any(seen.score > CERTAIN for seen in found):
-        found = _distinct(found + _sight(shot, frame, red=True))
+    longer = max(shot.shape)
+    sketches = _sketches(shot.coarse(), (max(SMALLEST * longer, LEAST_SIZE), LARGEST * longer), 14)
+    found = _distinct([Sighting(frame, shot.around(one.pose, 0.5), one.rim, one.pose, one.score) for one in sketches])
     if drawn is None:
         return found
     rim, pose = rim_from_outlines(drawn)
-    same = [seen for seen in found if overlap(seen.pose, pose)]
-    own = Sighting(frame, shot.around(pose, 0.5), rim, pose, 1.0, drawn=True, red=bool(same) and same[0].red)
-    return [own, *(seen for seen in found if seen not in same)]
+    own = Sighting(frame, shot.around(pose, 0.5), rim, pose, 1.0, drawn=True)
+    return [own, *(seen for seen in found if not overlap(seen.pose, pose))]
 
 
-def locate(shot: Shot, size: float, *, red: bool) -> list[Sketch]:
+def locate(shot: Shot, size: float) -> list[Sketch]:
     """Where glasses of about this size may be."""
-    return _sketches(shot.grey(red=red), (max(0.55 * size, LEAST_SIZE), 2.2 * size), 4)
+    return _sketches(shot.coarse(), (max(0.55 * size, LEAST_SIZE), 2.2 * size), 4)
 
 
-def _sight(shot: Shot, frame: int, *, red: bool) -> list[Sighting]:
-    longer = max(shot.shape)
-    sketches = _sketches(shot.grey(red=red), (max(SMALLEST * longer, LEAST_SIZE), LARGEST * longer), 12)
-    return _distinct(
-        [Sighting(frame, shot.around(one.pose, 0.5), one.rim, one.pose, one.score, red=red) for one in sketches]
-    )
-
-
-def _sketches(grey: np.ndarray, sizes: tuple[float, float], tries: int) -> list[Sketch]:
-    sketches = [sketch_rim(grey, candidate.pose) for candidate in search(grey, sizes, tries)]
+def _sketches(coarse: np.ndarray, sizes: tuple[float, float], tries: int) -> list[Sketch]:
+    sketches = [sketch_rim(coarse, candidate.pose) for candidate in search(coarse, sizes, tries)]
     return [sketch for sketch in sketches if sketch.score > LIKELY]
 
 

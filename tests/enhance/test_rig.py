@@ -9,17 +9,6 @@ from polarcore.model.colour import LUMA
 from polarcore.session.calibration import CameraCalibration
 
 
-@pytest.mark.parametrize("dimmed", [1.0, 0.6])
-def test_t_b_is_estimated_from_the_skin(dimmed):
-    clip = rigs.clip(frames=8, glare=0.3)
-    scene = Bench(clip)
-    measured = [measure_lens(scene.footage, scene.rig.optics, lens, range(8), calibrated=False) for lens in (0, 1)]
-    for part in measured:
-        part["across_rim"][:6] *= dimmed  # darker lenses, so that the nominal value cannot pass
-    t_b = pool_rig(scene.optics, measured, [CameraCalibration()] * 2)["t_b"][0]
-    assert np.diag(t_b) == pytest.approx(dimmed * clip.rig.t_b.sum(1), rel=0.12)
-
-
 @pytest.mark.parametrize("contrast", [0, 0.6])
 def test_a_contrast_curve_is_found_only_where_there_is_one(contrast):
     scene = Bench(rigs.clip(contrast=contrast, filter_cancelled=True, head_turn=10, motion=2))

@@ -15,6 +15,14 @@ LOOKS = {
     "dark skin": {"skin": 1, "exposure": 0.7},
     "strong glare, swapped filters": {"glare": 4, "swapped_filters": True},
 }
+REAL_LOOKS = {
+    "cinema": {},
+    "dark skin": {"skin": 1},
+    "white": {"rim_colour": (0.9, 0.9, 0.88)},
+    "wire": {"rim": "wire"},
+    "half rim": {"rim": "half"},
+    "rimless": {"rim": "rimless"},
+}
 TWO = {"frames": 1, "second_wearer": True, "width": 640, "height": 360}
 
 
@@ -25,11 +33,15 @@ def test_unmarked_lenses_are_found_to_a_fraction_of_a_pixel(look):
     assert edge_error(finding.outlines, clip.outlines[0]) < 0.4
     assert finding.see_through == tuple(clip.rig.see_through)
     assert not finding.warnings
-    assert len(finding.rim.markers) == 0
 
 
-def test_markers_are_found_where_there_are_some():
-    assert len(find_in_pair(*rigs.clip(frames=1).images[0]).rim.markers) == 4
+@pytest.mark.parametrize("look", REAL_LOOKS)
+def test_real_frames_are_outlined_where_their_glass_ends(look):
+    clip = rigs.clip(frames=1, **rigs.REAL | REAL_LOOKS[look])
+    finding = find_in_pair(*clip.images[0])
+    assert edge_error(finding.outlines, clip.outlines[0]) < 0.7
+    assert finding.see_through == tuple(clip.rig.see_through)
+    assert not finding.warnings
 
 
 def test_rough_outlines_are_moved_onto_the_glass():
