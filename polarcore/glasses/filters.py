@@ -10,8 +10,6 @@ from polarcore.model.colour import LUMA
 
 CROSSED = 0.08
 """The least light, as a share of the skin's, that a lens gains on average in the view that sees through it."""
-ROUGHEST_SKIN = 0.1
-"""The mean change of log light from one ray to the next."""
 _INWARD = np.abs(np.arange(RAYS) - RAYS // 2) < 0.38 * RAYS
 _FACING_FACE = np.stack([_INWARD[MIRRORED], _INWARD])
 """(lens, ray). Beyond the temples, each view has its own part of the room."""
@@ -30,18 +28,8 @@ def crossing(left: np.ndarray, right: np.ndarray) -> tuple[tuple[int, int], floa
 def lens_levels(rim: Rim, picture: Picture, pose: np.ndarray) -> np.ndarray:
     """The darker half of each lens, since glare can outshine the face, against the cheeks, which cancels exposure."""
     lenses = picture.light_at(pose_terms(within_glass(rim)) @ pose) @ LUMA
-    skin = _cheeks(rim, picture, pose) @ LUMA
+    skin = picture.light_at(pose_terms(rim.beyond(0.16)[:, 6:27]) @ pose) @ LUMA
     return np.quantile(lenses, np.linspace(0.05, 0.5, 10), axis=1).mean(axis=0) / (np.median(skin) + 1e-3)
-
-
-def on_a_face(rim: Rim, picture: Picture, pose: np.ndarray) -> bool:
-    """Whether what lies below the lenses is as even as skin. Books on a shelf can have the edges of glasses."""
-    colours = np.log(_cheeks(rim, picture, pose)[:, 4:-4] + 0.01)
-    return bool(np.abs(np.diff(colours, axis=1)).mean() < ROUGHEST_SKIN)
-
-
-def _cheeks(rim: Rim, picture: Picture, pose: np.ndarray) -> np.ndarray:
-    return picture.light_at(pose_terms(rim.beyond(0.16)[:, 6:27]) @ pose)
 
 
 def within_glass(rim: Rim) -> np.ndarray:

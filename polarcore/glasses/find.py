@@ -14,14 +14,14 @@ from polarcore.glasses.matching import Seen, Wearer, match_wearers
 from polarcore.glasses.picture import Shot
 from polarcore.glasses.rim import TERMS, Outlines, Rim, overlap, pose_from_outlines, size_of
 from polarcore.glasses.sampling import read_frames, sample_rounds
-from polarcore.glasses.wearers import sight_wearers
+from polarcore.glasses.wearers import CERTAIN, LIKELY, sight_wearers
 from polarcore.media.view import View
 from polarcore.pairing.mirror import refuse_flipped
 from polarcore.session.schema import SIDES, Correction, Session
 
 NO_GLASSES = (
     "no glasses were found in it. If they are there, outline the lenses with `polarcore annotate` or under `lenses` "
-    "in the session file"
+    "in the session file, and check that the cameras wear crossed polarizing filters"
 )
 NOT_CROSSED = (
     "no glasses were found with one lens dark in this view and clear in the other, so the cameras do not seem to wear "
@@ -150,7 +150,7 @@ def _on_another_wearer(finding: Finding, views: Sequence[View], fixes: Sequence[
             distance = np.hypot(*(pose[0] - target.pose[0]))
             elsewhere = [fit.pose for fit in find_all(finding.rim, target, shot) if not overlap(fit.pose, pose)]
             if any(np.hypot(*(other[0] - target.pose[0])) < distance for other in elsewhere) and any(
-                seen.certain and overlap(seen.pose, pose) for seen in sight_wearers(shot, frame)
+                seen.score > LIKELY and overlap(seen.pose, pose) for seen in sight_wearers(shot, frame)
             ):
                 return fix
     return None
@@ -158,7 +158,7 @@ def _on_another_wearer(finding: Finding, views: Sequence[View], fixes: Sequence[
 
 def _refusal(seen: Seen) -> tuple[int, str]:
     for view, frames in enumerate(seen):
-        if not any(sighting.certain for frame in frames for sighting in frame):
+        if not any(sighting.score > CERTAIN for frame in frames for sighting in frame):
             return view, NO_GLASSES
     return 0, NOT_CROSSED
 

@@ -21,9 +21,9 @@ ROUGH, CLOSE, EXACT = (-26, 14), (-8, 8), (-4, 4)
 """The steps inside and outside the present outline over which the edge is sought."""
 BESIDE = 14
 """Steps on each side of a place by which it is judged."""
-EDGE_WORTH = 0.15
+EDGE_WORTH = 0.2
 """Of an edge in the pictures, against a change from unlike views to like ones."""
-KINK = 0.06
+KINK = 0.03
 """The cost of moving by one step from a ray to the next; it grows with the square."""
 OWN_WORTH, AGREEING = 1.2, 1.0
 """Of an edge in one view, against one in their difference, and the steps within which the two are the same edge."""
@@ -105,9 +105,10 @@ def _edge_scores(clear: np.ndarray, blocked: np.ndarray, lag: int) -> np.ndarray
     """(lens, ray, place): how much each place is like the glass's edge."""
     ratio = _log_ratio(clear, blocked)
     ratio /= max(0.6 * np.median(ratio[:, :, :4]), 0.12)
-    # Glare lies elsewhere in the other view, so a brighter blocked view also speaks for glass, though less surely.
-    unlike = np.maximum(ratio, -0.5 * ratio).clip(0, 1)
-    edges = sum(np.linalg.norm(slopes_of(strips, lag), axis=-1).clip(0, 1.3) for strips in (clear, blocked)) / 2
+    # Glare lies elsewhere in the other view, so a brighter blocked view also speaks for glass.
+    unlike = np.maximum(ratio, -0.9 * ratio).clip(0, 1)
+    each = [np.linalg.norm(slopes_of(strips, lag), axis=-1).clip(0, 1.3) for strips in (clear, blocked)]
+    edges = (2 * np.minimum(*each) + np.maximum(*each)) / 3
     scores = correlate1d(unlike, _UNLIKE_THEN_LIKE)[..., BESIDE:-BESIDE]
     return scores + EDGE_WORTH * edges[..., BESIDE - lag : lag - BESIDE]
 

@@ -12,7 +12,7 @@ from polarcore.glasses.fit import WIDE, best_fit, fit_pose
 from polarcore.glasses.glass import find_glass, outlined_share
 from polarcore.glasses.look import RimLook
 from polarcore.glasses.rim import Rim, overlap, plain_pose, pose_from_outlines, size_of
-from polarcore.glasses.wearers import Sighting
+from polarcore.glasses.wearers import LIKELY, Sighting
 
 Pair = tuple[Sighting, Sighting]
 Seen = tuple[list[list[Sighting]], list[list[Sighting]]]
@@ -70,7 +70,7 @@ def match_wearers(seen: Seen, *, trusting: bool) -> list[Wearer]:
         for frames in product(*seen)
         for pair in product(*frames)
         if _nearness(*pair) > 0
-        and (_crossed(pair) > CROSSED / 2 or _drawn_views(pair) == 2 or (trusting and _certain(pair)))
+        and (_crossed(pair) > CROSSED / 2 or _drawn_views(pair) == 2 or (trusting and _likeness(pair) > LIKELY))
     ]
     pairs.sort(key=_promise, reverse=True)
     if not (first := _clearest(pairs, trusting)):
@@ -114,7 +114,7 @@ def _is_on_rig(wearer: Wearer, trusting: bool) -> bool:
     if wearer.drawn_views == 2:
         return trusting or wearer.filtered
     same = wearer.resemblance > ALIKE and wearer.merit > LEAST_MERIT
-    return same and (wearer.filtered or (trusting and _certain(wearer.pair)))
+    return same and (wearer.filtered or (trusting and _likeness(wearer.pair) > LIKELY))
 
 
 def _outline(pair: Pair) -> Wearer:
@@ -142,10 +142,6 @@ def _outline(pair: Pair) -> Wearer:
 def _promise(pair: Pair) -> tuple[int, float]:
     resemblance = float(pair[0].surroundings @ pair[1].surroundings)
     return _drawn_views(pair), _likeness(pair) + 0.5 * resemblance + min(_crossed(pair), 0.2) + 0.3 * _nearness(*pair)
-
-
-def _certain(pair: Pair) -> bool:
-    return pair[0].certain and pair[1].certain
 
 
 def _frames(pair: Pair) -> tuple[int, int]:

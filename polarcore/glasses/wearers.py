@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from polarcore.glasses.filters import lens_levels, on_a_face, surroundings
+from polarcore.glasses.filters import lens_levels, surroundings
 from polarcore.glasses.picture import Picture, Shot
 from polarcore.glasses.rim import Outlines, Rim, overlap, rim_from_outlines, size_of
 from polarcore.glasses.search import search
@@ -17,10 +17,8 @@ SMALLEST, LARGEST = 1 / 36, 1 / 2
 """The sizes sought, as shares of the frame's longer side. A lens is about 0.9 of the size wide."""
 LEAST_SIZE = 24
 """Pixels."""
-LIKELY = 0.25
-"""The least score of a sketch that may be glasses."""
-CERTAIN = 0.66
-"""The score above which a sketch on a face is hardly anything else."""
+POSSIBLE, LIKELY, CERTAIN = 0.25, 0.66, 0.8
+"""Scores of a sketch. Glasses seldom score under the second, and little else, even a bookshelf, over the third."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,11 +31,6 @@ class Sighting:
     pose: np.ndarray
     score: float
     drawn: bool = False
-
-    @cached_property
-    def certain(self) -> bool:
-        """Whether this is a pair of glasses, whatever the other view shows."""
-        return self.drawn or (self.score > CERTAIN and on_a_face(self.rim, self.picture, self.pose))
 
     @cached_property
     def levels(self) -> np.ndarray:
@@ -67,7 +60,7 @@ def locate(shot: Shot, size: float) -> list[Sketch]:
 
 def _sketches(coarse: np.ndarray, sizes: tuple[float, float], tries: int) -> list[Sketch]:
     sketches = [sketch_rim(coarse, candidate.pose) for candidate in search(coarse, sizes, tries)]
-    return [sketch for sketch in sketches if sketch.score > LIKELY]
+    return [sketch for sketch in sketches if sketch.score > POSSIBLE]
 
 
 def _distinct(sightings: list[Sighting]) -> list[Sighting]:

@@ -7,7 +7,7 @@ from polarcore.enhance.painting import paint_baseline
 from polarcore.enhance.shade import estimate_shade
 from polarcore.settings import parse_settings
 
-NO_GLARE = {"frames": 4, "glare": 0.05}
+NO_GLARE = {"frames": 4, "glare": 0}
 
 
 @pytest.mark.parametrize("calibrated", [True, False])

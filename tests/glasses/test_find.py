@@ -17,11 +17,11 @@ LOOKS = {
 }
 REAL_LOOKS = {
     "cinema": {},
-    "dark skin": {"skin": 1},
+    "dark skin": {"skin": 1, "glare": 0.4},
     "white": {"rim_colour": (0.9, 0.9, 0.88)},
     "wire": {"rim": "wire"},
     "half rim": {"rim": "half"},
-    "rimless": {"rim": "rimless"},
+    "patterned": {"rim_pattern": "tortoise"},
 }
 TWO = {"frames": 1, "second_wearer": True, "width": 640, "height": 360}
 
