@@ -28,7 +28,7 @@ LEVEL_ERROR = 0.08  # of the measured log level
 SHADES = np.array([[0.2, 0, 0.01], [0.7, np.log(0.58), 0.11], [0.1, np.log(0.7), 0.45]])
 """Rows of (share, mean, spread) of the log shade: none; a lens that passes 40% of most of the light; any other."""
 T_B_SPREAD = 0.045
-SLOPE, SLOPE_SPREAD = -0.03, 0.04  # from a lens's middle to its lower edge, since light gets in over the top
+SLOPE, SLOPE_SPREAD = -0.04, 0.04  # from a lens's middle to its lower edge, since light gets in over the top
 SIDE_SPREAD = 0.025  # by which one lens is brighter than their mean
 HUE_TRUST = 0.55, 0.2  # share of a measured hue that is believed, without a chart and with one
 

@@ -36,8 +36,8 @@ _WIGGLE = np.linalg.matrix_power(_SHIFT.T @ _SHIFT, 3)
 _FOLD = np.concatenate([np.eye(RAYS)[MIRRORED], np.eye(RAYS)])
 """From offsets of lens 1 to those of both lenses."""
 _INSIDE = np.exp(-np.arange(BESIDE, 0, -1) / 4)
-_OUTSIDE = np.exp(-np.arange(1, BESIDE + 1) / 7)
-_UNLIKE_THEN_LIKE = np.concatenate([_INSIDE / _INSIDE.sum(), [0], -_OUTSIDE / _OUTSIDE.sum()])
+_OUTSIDE = np.exp(-np.arange(1, BESIDE + 1) / 6)
+_UNLIKE_THEN_LIKE = np.concatenate([_INSIDE / _INSIDE.sum(), [0], -1.1 * _OUTSIDE / _OUTSIDE.sum()])
 
 
 def find_glass(
@@ -58,6 +58,7 @@ def find_glass(
             offsets, weights = _exact_edges(clear, blocked, lag)
             weights *= scores.max(axis=-1).clip(0.03, 1) ** 2
         else:
+            scores -= _too_deep(reach) if reach == ROUGH else 0
             offsets, weights = _best_loops(scores, mirrored=reach == ROUGH)
         rim, poses = _reshape(rim, poses, offsets + reach[0], weights, 0.7 if reach == EXACT else 2.0)
     return rim, poses
@@ -104,13 +105,19 @@ def _log_ratio(clear: np.ndarray, blocked: np.ndarray) -> np.ndarray:
 def _edge_scores(clear: np.ndarray, blocked: np.ndarray, lag: int) -> np.ndarray:
     """(lens, ray, place): how much each place is like the glass's edge."""
     ratio = _log_ratio(clear, blocked)
-    ratio /= max(0.6 * np.median(ratio[:, :, :4]), 0.12)
+    ratio /= max(0.55 * np.median(ratio[:, :, :4]), 0.12)
     # Glare lies elsewhere in the other view, so a brighter blocked view also speaks for glass.
     unlike = np.maximum(ratio, -0.9 * ratio).clip(0, 1)
     each = [np.linalg.norm(slopes_of(strips, lag), axis=-1).clip(0, 1.3) for strips in (clear, blocked)]
     edges = (2 * np.minimum(*each) + np.maximum(*each)) / 3
     scores = correlate1d(unlike, _UNLIKE_THEN_LIKE)[..., BESIDE:-BESIDE]
     return scores + EDGE_WORTH * edges[..., BESIDE - lag : lag - BESIDE]
+
+
+def _too_deep(reach: tuple[int, int]) -> np.ndarray:
+    """(ray, place): the cost of a rim that wide. Dark hair behind a lens is alike in both views, as a rim is."""
+    on_top = np.clip(-2 * np.sin(np.linspace(0, 2 * np.pi, RAYS, endpoint=False)), 0, 1)[:, None]
+    return 0.02 * (1 - 0.7 * on_top) * np.maximum(-np.arange(reach[0], reach[1] + 1) - 3, 0)
 
 
 def _best_loops(scores: np.ndarray, *, mirrored: bool) -> tuple[np.ndarray, np.ndarray]:

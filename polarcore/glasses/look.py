@@ -57,7 +57,7 @@ class RimLook:
     def middle(self) -> np.ndarray:
         """(lens, ray): how far outside the glass the edges lie, on average."""
         power = np.square(self.template).sum(axis=-1).reshape(2, RAYS, -1)
-        power = sum(np.roll(power, k, axis=1) for k in range(-3, 4)) + 1e-6
+        power = uniform_filter(power, (1, 7, 1), mode="wrap") + 1e-6
         return power @ DISTANCES / power.sum(axis=-1)
 
     def to_json(self) -> str:

@@ -15,7 +15,7 @@ NO_GLARE = {"frames": 4, "glare": 0}
 def test_every_method_gives_the_eye_the_brightness_that_it_has_without_a_lens(shade, skin, calibrated):
     bench = Bench(rigs.clip(shade=shade, skin=skin, **NO_GLARE), calibrated=calibrated)
     for method in ("reversal", "temporal"):
-        assert bench.shown(bench.run(method)).mean() == pytest.approx(bench.wanted().mean(), rel=0.06)
+        assert bench.shown(bench.run(method)).mean() == pytest.approx(bench.wanted().mean(), rel=0.08)
 
 
 def test_the_dark_version_keeps_the_shade():

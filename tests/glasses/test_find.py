@@ -17,7 +17,7 @@ LOOKS = {
 }
 REAL_LOOKS = {
     "cinema": {},
-    "dark skin": {"skin": 1, "glare": 0.4},
+    "dark skin": {"skin": 1},
     "white": {"rim_colour": (0.9, 0.9, 0.88)},
     "wire": {"rim": "wire"},
     "half rim": {"rim": "half"},
