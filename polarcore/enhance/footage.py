@@ -19,7 +19,7 @@ from polarcore.model.stacks import read_at
 
 CLIPPED = 0.97  # code value from which a channel may have been cut off
 FACE_BAND = np.linspace(0.14, 0.24, 4)  # lens widths outside the glass at which the face is sampled
-USUAL_PASSAGE = 0.45  # share of the skin's light that is seen through a lens, until that is measured
+USUAL_PASSAGE = 0.6  # share of the skin's light that is seen through a lens, until that is measured
 PATCH_MARGIN = 0.24  # of the width of the glasses: the face band on both sides
 
 
