@@ -11,14 +11,16 @@ from prefect.states import Cancelled, Completed
 from pydantic import AfterValidator, Field
 
 from polarcore.errors import InputError
+from polarcore.methods.registry import DEFAULT
+from polarcore.runs.batch import Batch
+from polarcore.runs.options import Options, check_workers
+from polarcore.runs.progress import Progress
+from polarcore.runs.run import Outcome
 from polarcore.session.batch import Entry, require_sessions
-from polarcore.stages.batch import Batch
-from polarcore.stages.options import Options, Stereo, check_workers
-from polarcore.stages.progress import Progress
-from polarcore.stages.run import Outcome
+from polarcore.store.stereo import Stereo
 
 from .inbox import SETTLE_SECONDS, arrivals
-from .tasks import as_task, conclude, run_in_tasks
+from .tasks import StageTasks, as_task, conclude
 
 
 def _absolute(path: Path) -> Path:
@@ -39,13 +41,14 @@ def _name_after(parameter: str) -> str:
 def process_session(
     session: AbsolutePath,
     out: AbsolutePath,
-    method: str = "temporal",
+    method: str = DEFAULT,
     settings: list[str] | None = None,
     label: str | None = None,
     keep_frames: bool = False,
     stereo: Stereo | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
+    sweeps: list[str] | None = None,
 ) -> State:
     """Process a session, as `polarcore process` does.
 
@@ -59,8 +62,9 @@ def process_session(
         stereo: Also write both views as one 3D video.
         workers: Worker processes; by default one for each core.
         scheduler: The address of a running Dask cluster to use instead.
+        sweeps: Settings to try in every combination, each as KEY=A,B.
     """
-    options = Options.parse(method, settings or (), label, keep_frames, stereo)
+    options = Options.parse(method, settings or (), label, keep_frames, stereo, sweeps or ())
     batch = _process(require_sessions([session], skip=out), out, options, workers, scheduler)
     return conclude(batch, batch.outcomes)
 
@@ -69,13 +73,14 @@ def process_session(
 def process_inbox(
     inbox: AbsolutePath,
     out: AbsolutePath,
-    method: str = "temporal",
+    method: str = DEFAULT,
     settings: list[str] | None = None,
     label: str | None = None,
     keep_frames: bool = False,
     stereo: Stereo | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
+    sweeps: list[str] | None = None,
     settle_seconds: Annotated[float, Field(ge=0)] = SETTLE_SECONDS,
 ) -> State:
     """Process the new and changed sessions in a folder. The other parameters are those of the session flow.
@@ -85,7 +90,7 @@ def process_inbox(
         out: Folder for the results.
         settle_seconds: How long a session's files must be still before it counts as copied.
     """
-    options = Options.parse(method, settings or (), label, keep_frames, stereo)
+    options = Options.parse(method, settings or (), label, keep_frames, stereo, sweeps or ())
     if not inbox.is_dir():
         raise InputError(inbox, "no such folder")
     try:
@@ -128,8 +133,10 @@ def _process(entries: list[Entry], out: Path, options: Options, workers: int | N
     check_workers(workers, scheduler)
     with Batch(entries, out, options, Progress(quiet=True)) as batch:
         if batch.pending:
-            from polarcore.stages.cluster import open_cluster
+            from polarcore.engine.cluster import open_cluster
 
-            with open_cluster(batch.log_file, workers, scheduler, get_run_logger().info) as cluster:
-                run_in_tasks(batch, cluster)
+            tasks = StageTasks(batch)
+            tasks.join_flow_run()
+            with open_cluster(workers, scheduler, get_run_logger().info) as cluster, batch.running(cluster, tasks):
+                tasks.follow()
     return batch

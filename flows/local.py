@@ -1,17 +1,21 @@
 """What `polarcore process` does: check, and only if there is work, start a cluster and run a flow."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from pathlib import Path
 
+from polarcore.errors import Stopped
+from polarcore.runs.batch import LOG_NAME, Batch
+from polarcore.runs.index import check_index
+from polarcore.runs.options import Options, check_workers
+from polarcore.runs.progress import Progress
+from polarcore.runs.run import Outcome
 from polarcore.session.batch import require_sessions
-from polarcore.stages.batch import LOG_NAME, Batch
-from polarcore.stages.options import Options, check_workers
-from polarcore.stages.progress import Progress
-from polarcore.stages.run import Outcome, Stopped
 
 from .environment import log_to
-from .server import check_users_server, start_passing_server, users_server
+from .server import check_users_server, passing_server, users_server
 from .stopping import OnStop, run_until_stopped
+from .tasks import StageTasks, conclude, run_name
 
 
 def process_here(
@@ -23,6 +27,7 @@ def process_here(
     def work(on_stop: OnStop) -> None:
         check_workers(workers, scheduler)
         entries = require_sessions(sessions, skip=out)
+        check_index(out)
         log_to(out / LOG_NAME)
         with Progress() as progress, Batch(entries, out, options, progress) as batch:
             if batch.pending:
@@ -34,34 +39,34 @@ def process_here(
 
 
 def _run_flow(batch: Batch, workers: int | None, scheduler: str | None, on_stop: OnStop) -> None:
-    from polarcore.stages.cluster import open_cluster
+    from polarcore.engine.cluster import open_cluster
 
+    if users_server():
+        check_users_server(batch.log_file)
     log_to(batch.log_file)
-    # The cluster first: its workers load on one core while Prefect loads on another.
-    with open_cluster(batch.log_file, workers, scheduler, batch.progress.say) as cluster:
-        if not scheduler:
-            batch.start_survey(cluster)
-        if users_server():
-            check_users_server(batch.log_file)
-        else:
-            start_passing_server(batch.out, batch.log_file)
+    tasks = StageTasks(batch)
+    # The work begins on the workers' cores while Prefect loads on this one.
+    with (
+        open_cluster(workers, scheduler, batch.progress.say) as cluster,
+        batch.running(cluster, tasks),
+        nullcontext() if users_server() else passing_server(batch.out, batch.log_file),
+    ):
         from prefect import flow
         from prefect.client.schemas import State
         from prefect.states import Cancelled
 
-        from .tasks import conclude, run_in_tasks, run_name
-
         @flow(name="polarcore process", flow_run_name=lambda: run_name(batch), persist_result=False)
-        def process(sessions: list[str], out: str, label: str, settings: dict) -> State:
+        def process(sessions: list[str], out: str, labels: dict) -> State:
+            tasks.join_flow_run()
             try:
-                run_in_tasks(batch, cluster)
+                tasks.follow()
             except Stopped:
                 return Cancelled(message="Stopped by a signal")
             return conclude(batch, batch.outcomes)
 
         on_stop(cluster.stop)
         files = [str(run.job.session.file) for run in batch.pending]
-        options = batch.options
-        state = process(files, str(batch.out), options.label, options.settings.as_typed(), return_state=True)
+        labels = {label: settings.as_typed() for label, settings in batch.options.labels.items()}
+        state = process(files, str(batch.out), labels, return_state=True)
         if batch.unfinished:
             state.result()  # Raises whatever broke the flow itself.

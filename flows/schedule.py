@@ -13,9 +13,9 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 from filelock import FileLock, Timeout
 from tzlocal import get_localzone_name
 
+from polarcore.engine.keys import make_key
 from polarcore.errors import InputError, PolarcoreError
-from polarcore.stages.batch import LOG_NAME
-from polarcore.stages.blocks import make_key
+from polarcore.runs.batch import LOG_NAME
 
 from .environment import log_to
 from .server import check_users_server, start_lasting_server, users_server

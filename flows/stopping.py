@@ -8,7 +8,7 @@ import threading
 from collections.abc import Callable
 from typing import NoReturn
 
-from polarcore.stages.workers import kill_descendants
+from polarcore.engine.processes import kill_descendants
 
 _GRACE_SECONDS = 1.5
 

@@ -7,15 +7,19 @@ from polarcore.errors import InputError, PolarcoreError
 
 if TYPE_CHECKING:
     from polarcore.analysis.collect import traces_dataset, traces_table
-    from polarcore.api import open_results, process
+    from polarcore.analysis.paper_figures import comparison_figure
+    from polarcore.api import process
     from polarcore.enhance.stills import enhance_pair
-    from polarcore.stages.figures import comparison_figure
+    from polarcore.methods.own import halo
+    from polarcore.store.datasets import open_layers, open_results
 
 __all__ = [
     "InputError",
     "PolarcoreError",
     "comparison_figure",
     "enhance_pair",
+    "halo",
+    "open_layers",
     "open_results",
     "process",
     "traces_dataset",
@@ -23,9 +27,11 @@ __all__ = [
 ]
 
 _HOMES = {
-    "comparison_figure": "stages.figures",
+    "comparison_figure": "analysis.paper_figures",
     "enhance_pair": "enhance.stills",
-    "open_results": "api",
+    "halo": "methods.own",
+    "open_layers": "store.datasets",
+    "open_results": "store.datasets",
     "process": "api",
     "traces_dataset": "analysis.collect",
     "traces_table": "analysis.collect",

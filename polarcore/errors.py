@@ -20,3 +20,7 @@ class InputError(PolarcoreError):
         if len(self.causes) == 1:
             return f"{self.path}: {self.causes[0]}"
         return "\n  - ".join([f"{self.path}:", *self.causes])
+
+
+class Stopped(Exception):
+    """Ends a session's stages because the whole run is being stopped."""

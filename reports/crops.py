@@ -13,10 +13,10 @@ import numpy as np
 from polarcore.analysis.figures import picture_grid
 from polarcore.media.pixels import to_rgb8
 from polarcore.media.view import open_view
+from polarcore.runs.pipeline import STAGES, open_job, run_stages
 from polarcore.simulate.record import write_session
 from polarcore.simulate.scene import Scene
 from polarcore.simulate.score import read_truth
-from polarcore.stages.pipeline import STAGES, open_job, run_stages
 
 METHODS = ("reversal", "paper", "temporal")
 SCENES: dict[str, dict[str, Any]] = {

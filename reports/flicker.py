@@ -27,9 +27,9 @@ from polarcore.files import remove_folder
 from polarcore.media.pixels import to_rgb8
 from polarcore.media.view import open_view
 from polarcore.methods.temporal import em
-from polarcore.stages import enhance
-from polarcore.stages.job import Job
-from polarcore.stages.pipeline import STAGES, open_job, run_stages
+from polarcore.runs.job import Job
+from polarcore.runs.pipeline import STAGES, open_job, run_stages
+from polarcore.stages import composite, separate
 from polarcore.store import layout
 
 METHODS = ("reversal", "paper", "temporal")
@@ -80,7 +80,7 @@ def print_ranking(sessions: list[Path], scorer: Path, out: Path) -> None:
 @contextmanager
 def injected(scale: float = 1, disparity: float = 0, outline: float = 0) -> Iterator[None]:
     """Make the default method use a wrong value in one frame."""
-    fit_mirror, read_rows = em.fit_mirror, enhance.read_rows
+    fit_mirror, read_rows = em.fit_mirror, separate.read_rows
 
     def wrong_mirror(clip: Any, *arguments: Any) -> Any:
         mirror = fit_mirror(clip, *arguments)
@@ -93,16 +93,20 @@ def injected(scale: float = 1, disparity: float = 0, outline: float = 0) -> Iter
         rows.outlines[FRAME, 1, ..., 0] += outline
         return rows
 
-    with patch.object(em, "fit_mirror", wrong_mirror), patch.object(enhance, "read_rows", wrong_rows):
+    with (
+        patch.object(em, "fit_mirror", wrong_mirror),
+        patch.object(separate, "read_rows", wrong_rows),
+        patch.object(composite, "read_rows", wrong_rows),
+    ):
         yield
 
 
 def enhanced_frame(job: Job, jump: dict[str, Any]) -> np.ndarray:
     """Enhance and measure again with a jump, and return the RGBA patches of its frame."""
-    for stage in ("enhance", "measure"):
-        remove_folder(job.scratch / "marks" / stage)
+    remove_folder(job.scratch)
+    job.engine.records.refresh()
     with injected(**jump):
-        run_stages(job, ["enhance", "measure"])
+        run_stages(job, ["separate", "composite", "measure"])
     return job.store.read(layout.result(job.label), "patch", FRAME, FRAME + 1).astype(float)
 
 
@@ -118,8 +122,8 @@ def outcome(job: Job, jump: dict[str, Any], sound: np.ndarray) -> str:
 def print_injections(sessions: list[Path], out: Path) -> None:
     print(f"| Session | {' | '.join(JUMPS)} |\n|---|---|---|---|---|")
     for session in sessions:
-        job = open_job(session, out, label="injected")
-        run_stages(job, STAGES[: STAGES.index("enhance")])
+        job = open_job(session, out / "injected")
+        run_stages(job, STAGES[: STAGES.index("separate")])
         sound = enhanced_frame(job, {})
         print(f"| `{session.name}` | {' | '.join(outcome(job, jump, sound) for jump in JUMPS.values())} |", flush=True)
         job.store.remove(layout.result(job.label))

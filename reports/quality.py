@@ -22,7 +22,7 @@ from ruamel.yaml import YAML
 from speed import table
 from threadpoolctl import threadpool_limits
 
-from polarcore.stages.pipeline import STAGES, open_job, run_stages
+from polarcore.runs.pipeline import STAGES, open_job, run_stages
 from polarcore.store import layout
 
 MAIN = ("monitor", "weak", "sky", "dim", "large", "bare")

@@ -19,11 +19,11 @@ import numpy as np
 
 from polarcore.media.pixels import to_rgb
 from polarcore.media.view import open_view
+from polarcore.runs.pipeline import STAGES, open_job, run_stages
 from polarcore.session.schema import SIDES
 from polarcore.simulate.record import holds_scene, write_session
 from polarcore.simulate.scene import Scene
 from polarcore.simulate.score import read_truth, score
-from polarcore.stages.pipeline import STAGES, open_job, run_stages
 from polarcore.store import layout
 from polarcore.store.store import Store
 

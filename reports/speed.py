@@ -19,9 +19,10 @@ import numpy as np
 import speed_footage as footage
 from timing import Cost, floor, measure
 
-from polarcore.stages.marks import read_mark
-from polarcore.stages.pipeline import STAGES
-from polarcore.stages.provenance import versions
+from polarcore.engine.marks import read_mark
+from polarcore.engine.records import WORK_FOLDER
+from polarcore.runs.pipeline import STAGES
+from polarcore.runs.provenance import versions
 from polarcore.store import layout
 from polarcore.store.store import STORE_NAME, Store
 
@@ -147,7 +148,7 @@ def runs_table(runs: Iterable[Run]) -> str:
 
 
 def stages_table(runs: list[Run]) -> str:
-    rows = [[s, *(f"{r.stages[s]['wall_seconds']:.1f} s, {r.stage_ms(s):.1f} ms" for r in runs)] for s in STAGES]
+    rows = [[s, *(f"{r.stages[s]['wall_seconds']:.1f} s, {r.stage_ms(s):.1f} ms" for r in runs)] for s in STAGES[:-1]]
     rows.append(["starting and stopping", *(f"{run.fixed_seconds:.1f} s" for run in runs)])
     rows.append(["the floor", *(f"{r.floor.wall:.1f} s, {1000 * r.floor.cpu / r.frames:.1f} ms" for r in runs)])
     return table(["Stage", *(run.session.name for run in runs)], rows)
@@ -156,7 +157,7 @@ def stages_table(runs: list[Run]) -> str:
 def many_workers(run: Run) -> str:
     """Each step lasts as long as its longest block, or its blocks shared out evenly, whichever is more."""
     seconds = {}
-    for step in run.folder.glob(f"{layout.WORK_FOLDER}/**/marks/*"):
+    for step in run.folder.glob(f"{WORK_FOLDER}/**/marks/*"):
         if blocks := [mark.seconds for path in step.glob("*.json") if (mark := read_mark(path))]:
             seconds[step.name] = max(*blocks, sum(blocks) / MANY_WORKERS)
     worst = sorted(seconds, key=seconds.__getitem__, reverse=True)[:4]

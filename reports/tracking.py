@@ -17,9 +17,9 @@ from scipy.signal import resample
 from scipy.spatial import KDTree
 from speed import hardware, table
 
+from polarcore.runs.job import Job
+from polarcore.runs.pipeline import open_job, run_stages
 from polarcore.session.load import load_session
-from polarcore.stages.job import Job
-from polarcore.stages.pipeline import open_job, run_stages
 from polarcore.store import layout
 
 CURVE_POINTS = 8192

@@ -6,17 +6,57 @@ import subprocess
 import sys
 import time
 import uuid
+from collections import namedtuple
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import av
 import numpy as np
 import psutil
+import rigs
 import xarray
 
-from polarcore.stages.workers import kill_descendants
+from polarcore.engine.blocks import stage_of
+from polarcore.engine.engine import run_inline
+from polarcore.engine.processes import kill_descendants
+from polarcore.runs.batch import Batch
+from polarcore.runs.index import update_index
+from polarcore.runs.options import Options
+from polarcore.runs.progress import Progress
+from polarcore.session.batch import Entry
 
 TAG = "POLARCORE_TEST_RUN"
+
+
+Result = namedtuple("Result", "outcomes stages")
+
+
+def process(sessions, out, *, execute=run_inline, method="reversal", **options):
+    """A real run with no cluster or server: its outcomes, and the stages in which blocks ran."""
+    entries = [Entry(path) for path in (sessions if isinstance(sessions, list) else [sessions])]
+    with Batch(entries, out, Options.parse(method, **options), Progress(quiet=True)) as batch:
+        jobs = [job for run in batch.pending for job in run.jobs]
+        for job in jobs:
+            job.execute = execute
+        outcomes = batch.outcomes + [run.finish() for run in batch.pending]
+        update_index(out)
+    return Result(outcomes, {stage_of(step) for job in jobs for step in +job.blocks_run})
+
+
+def named_copy(folder, name="a", **options):
+    session = rigs.session_copy(folder, **{"frames": 8} | options)
+    lines = [line for line in (session / "session.yaml").read_text().splitlines() if not line.startswith("name:")]
+    (session / "session.yaml").write_text("\n".join([*lines, f"name: {name}", ""]))
+    return session
+
+
+def append(session, line):
+    with (session / "session.yaml").open("a") as file:
+        file.write(f"{line}\n")
+
+
+def contents(folder):
+    return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
 def program(name: str) -> str:
@@ -83,7 +123,7 @@ def stored(folder: Path) -> dict:
     """Everything in a session's store, but for timings and provenance."""
     contents = {}
     for node in xarray.open_datatree(folder / "session.zarr", engine="zarr", consolidated=False).subtree:
-        contents[node.path] = {key: value for key, value in node.attrs.items() if key != "provenance"}
+        contents[node.path] = {key: value for key, value in node.attrs.items() if key not in ("provenance", "session")}
         contents |= {f"{node.path}/{name}": array.values for name, array in node.data_vars.items() if name != "seconds"}
     return contents
 

@@ -6,10 +6,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from .options import KeepFrames, Method, MethodOption, Sessions
+from polarcore.methods.registry import DEFAULT
+
+from .options import KeepFrames, MethodOption, Sessions, local_folder
 
 if TYPE_CHECKING:
-    from polarcore.stages.check import Checkup
+    from polarcore.runs.check import Checkup
 
 
 def check(
@@ -20,22 +22,23 @@ def check(
             metavar="DIR",
             help="The results' folder. It is checked too, gets the previews, and supplies any frames that were kept.",
             file_okay=False,
+            callback=local_folder,
         ),
     ] = None,
-    method: MethodOption = Method.temporal,
+    method: MethodOption = DEFAULT,
     keep_frames: KeepFrames = False,
 ) -> None:
     """Look at sessions without processing them.
 
     It shows problems, what is detected, a preview, and the time and disk space needed.
     """
-    from polarcore.stages.check import check_sessions, space_problem
-    from polarcore.stages.options import Options
+    from polarcore.runs.check import check_sessions, space_problem
+    from polarcore.runs.options import Options
 
     folder = out.expanduser() if out else Path(tempfile.mkdtemp(prefix="polarcore-check-"))
     folder.mkdir(parents=True, exist_ok=True)
     checkups = []
-    for checkup in check_sessions(sessions, folder, Options.parse(str(method), keep_frames=keep_frames)):
+    for checkup in check_sessions(sessions, folder, Options.parse(method, keep_frames=keep_frames)):
         checkups.append(checkup)
         typer.echo(_describe(checkup))
     ready = [checkup for checkup in checkups if not checkup.problems]
@@ -64,7 +67,7 @@ def _cost(checkups: "list[Checkup]") -> str:
     from dask.system import CPU_COUNT
     from rich.filesize import decimal
 
-    from polarcore.stages.forecast import wall_seconds
+    from polarcore.runs.forecast import wall_seconds
 
     forecasts = [checkup.forecast for checkup in checkups if checkup.forecast]
     seconds = wall_seconds(sum(forecast.cpu_seconds for forecast in forecasts), CPU_COUNT)

@@ -10,10 +10,10 @@ from .options import Out
 
 def demo(out: Out = Path("demo")) -> None:
     """Simulate a capture, process it, and show before and after."""
+    from polarcore.runs.options import Options
+    from polarcore.runs.remake import remake_reports
     from polarcore.simulate.demo import SCENE, write_before_and_after
     from polarcore.simulate.record import holds_scene, write_session
-    from polarcore.stages.options import Options
-    from polarcore.stages.remake import remake_reports
 
     from ..local import process_here
 

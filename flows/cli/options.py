@@ -6,16 +6,17 @@ from typing import Annotated
 
 import typer
 
-
-class Method(StrEnum):
-    temporal = "temporal"
-    paper = "paper"
-    reversal = "reversal"
+from polarcore.files import local_path
+from polarcore.methods.registry import BUILT_IN
 
 
 class Stereo(StrEnum):
     side_by_side = "side-by-side"
     anaglyph = "anaglyph"
+
+
+def local_folder(given: Path | None) -> Path | None:
+    return given and local_path(given)
 
 
 Sessions = Annotated[
@@ -24,13 +25,22 @@ Sessions = Annotated[
         metavar="SESSION...", help="Session files or folders, folders of sessions, or manifests.", readable=False
     ),
 ]
-Out = Annotated[Path, typer.Option("--out", metavar="DIR", help="Folder for the results.", file_okay=False)]
+Out = Annotated[
+    Path, typer.Option("--out", metavar="DIR", help="Folder for the results.", file_okay=False, callback=local_folder)
+]
 MethodOption = Annotated[
-    Method,
+    str,
     typer.Option(
         "--method",
-        help="temporal: ours. paper: Ye, Zhang and Yang's, frame by frame. reversal: only undo the lens's tint.",
-        case_sensitive=False,
+        metavar="METHOD",
+        help="".join(f"{method.name}: {method.summary}. " for method in BUILT_IN.values())
+        + "FILE.py:NAME or MODULE:NAME: a function of your own.",
+    ),
+]
+Sweeps = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--sweep", metavar="KEY=A,B", help="Try each value under a label of its own. Repeat it for all combinations."
     ),
 ]
 Overrides = Annotated[

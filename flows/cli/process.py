@@ -2,14 +2,17 @@
 
 import typer
 
-from .options import KeepFrames, Label, Method, MethodOption, Out, Overrides, Scheduler, Sessions, StereoOption, Workers
+from polarcore.methods.registry import DEFAULT
+
+from .options import KeepFrames, Label, MethodOption, Out, Overrides, Scheduler, Sessions, StereoOption, Sweeps, Workers
 
 
 def process(
     sessions: Sessions,
     out: Out,
-    method: MethodOption = Method.temporal,
+    method: MethodOption = DEFAULT,
     overrides: Overrides = None,
+    sweeps: Sweeps = None,
     label: Label = None,
     workers: Workers = None,
     scheduler: Scheduler = None,
@@ -20,12 +23,12 @@ def process(
 
     A rerun does only what is missing.
     """
-    from polarcore.stages.options import Options
-    from polarcore.stages.run import summarize
+    from polarcore.runs.options import Options
+    from polarcore.runs.run import summarize
 
     from ..local import process_here
 
-    options = Options.parse(str(method), overrides or (), label, keep_frames, stereo.value if stereo else None)
+    options = Options.parse(method, overrides or (), label, keep_frames, stereo.value if stereo else None, sweeps or ())
     outcomes = process_here(sessions, out.expanduser(), options, workers, scheduler)
     failures = [outcome for outcome in outcomes if outcome.error]
     if len(outcomes) > 1:

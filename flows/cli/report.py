@@ -30,7 +30,7 @@ def report(
 
     Simulated footage also gets its scores.
     """
-    from polarcore.stages.remake import remake_reports
+    from polarcore.runs.remake import remake_reports
 
     for option, given in {"--frame": frame is not None, "--label": label, "--truth": truth}.items():
         if given and figures is None:

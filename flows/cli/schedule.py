@@ -7,7 +7,9 @@ from typing import Annotated
 
 import typer
 
-from .options import KeepFrames, Label, Method, MethodOption, Out, Overrides, Scheduler, StereoOption, Workers
+from polarcore.methods.registry import DEFAULT
+
+from .options import KeepFrames, Label, MethodOption, Out, Overrides, Scheduler, StereoOption, Sweeps, Workers
 
 
 def schedule(
@@ -16,8 +18,9 @@ def schedule(
     cron: Annotated[str, typer.Option(help='When to run: "0 2 * * *" is every night at two.')],
     timezone: Annotated[str | None, typer.Option(metavar="ZONE", help="Such as Europe/Berlin. Default: local.")] = None,
     port: Annotated[int, typer.Option(min=0, max=65535, help="Of the local Prefect server; 0 picks one.")] = 4200,
-    method: MethodOption = Method.temporal,
+    method: MethodOption = DEFAULT,
     overrides: Overrides = None,
+    sweeps: Sweeps = None,
     label: Label = None,
     workers: Workers = None,
     scheduler: Scheduler = None,
@@ -29,7 +32,7 @@ def schedule(
     It runs until it is stopped.
     """
     from polarcore.errors import InputError
-    from polarcore.stages.options import Options, check_workers
+    from polarcore.runs.options import Options, check_workers
 
     from ..schedule import check_timetable, serve_inbox
     from ..stopping import run_until_stopped
@@ -41,9 +44,10 @@ def schedule(
         raise InputError(out, "the results need a folder of their own, apart from the inbox")
     timetable = check_timetable(cron, timezone)
     check_workers(workers, scheduler)
-    options = Options.parse(str(method), overrides or (), label, keep_frames, stereo.value if stereo else None)
+    options = Options.parse(method, overrides or (), label, keep_frames, stereo.value if stereo else None, sweeps or ())
     parameters = {
-        "method": str(method),
+        "method": _absolute(method),
+        "sweeps": sweeps,
         "settings": overrides,
         "label": options.label,
         "keep_frames": keep_frames,
@@ -53,3 +57,8 @@ def schedule(
     }
     say = partial(print, file=sys.stdout, flush=True)
     run_until_stopped(lambda _: serve_inbox(inbox, out, timetable, parameters, port, say))
+
+
+def _absolute(method: str) -> str:
+    file, _, name = method.rpartition(":")
+    return f"{Path(file).expanduser().resolve()}:{name}" if file.endswith(".py") else method

@@ -6,10 +6,16 @@ from typing import Annotated
 import typer
 
 from .bar import progress_bar
+from .options import local_folder
 
 
 def simulate(
-    out: Annotated[Path, typer.Option("--out", metavar="DIR", help="A new folder for the session.", file_okay=False)],
+    out: Annotated[
+        Path,
+        typer.Option(
+            "--out", metavar="DIR", help="A new folder for the session.", file_okay=False, callback=local_folder
+        ),
+    ],
     face: Annotated[Path | None, typer.Option(help="A frontal photo or clip.", show_default="a drawn face")] = None,
     room: Annotated[Path | None, typer.Option(help="A picture or .hdr panorama.", show_default="a drawn room")] = None,
     seed: Annotated[int | None, typer.Option(help="Varies the face, room, glasses and motion.")] = None,

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from .bar import progress_bar
+from .options import local_folder
 
 app = typer.Typer(help="Run a blinded study in which people rank three versions.", no_args_is_help=True)
 
@@ -16,7 +17,9 @@ Study = Annotated[Path, typer.Argument(metavar="STUDY", help="A folder made by `
 @app.command()
 def make(
     results: Annotated[Path, typer.Argument(metavar="DIR", help="The --out folder of `polarcore process`.")],
-    out: Annotated[Path, typer.Option(metavar="STUDY", help="The study's folder.", file_okay=False)],
+    out: Annotated[
+        Path, typer.Option(metavar="STUDY", help="The study's folder.", file_okay=False, callback=local_folder)
+    ],
     participants: Annotated[int | None, typer.Option(help="How many take part.", show_default="20")] = None,
     file: Annotated[Path | None, typer.Option(help="A study file: clips, versions, modes, crop and texts.")] = None,
 ) -> None:

@@ -11,6 +11,7 @@ from polarcore.analysis.summary import Summary
 from polarcore.analysis.traces import Traces
 from polarcore.model.colour import Curve
 from polarcore.store import layout
+from polarcore.store.patches import read_patches
 from polarcore.store.store import Store
 
 LayerSource = Callable[[Store, str, int, int], dict[str, np.ndarray]]
@@ -76,7 +77,7 @@ def layer_pictures(layers: dict[str, np.ndarray]) -> list[Picture]:
 def thumbnail(store: Store, label: str, frame: int) -> str:
     """The result in one frame, 240 pixels wide."""
     view = int(store.read(layout.PAIRS, "source_index", frame, frame + 1)[0, 0] < 0)
-    patch = store.read(layout.result(label), "patch", frame, frame + 1)[0, view, ..., :3]
+    patch = read_patches(store, label, frame, frame + 1)[0, view, ..., :3]
     height = max(1, round(240 * patch.shape[0] / patch.shape[1]))
     return _data_uri(cv2.resize(patch, (240, height), interpolation=cv2.INTER_AREA), "jpeg")
 

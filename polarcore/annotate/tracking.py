@@ -80,7 +80,7 @@ def _clean_up(running: list[subprocess.Popen[bytes]], folder: Path) -> None:
 
 def _track(path: Path, folder: Path) -> Tracked:
     """Blocks that a correction leaves alone are not done again, as in any run."""
-    from polarcore.stages import pipeline
+    from polarcore.runs import pipeline
 
     try:
         job = pipeline.open_job(path, folder / "out")

@@ -5,7 +5,7 @@ import hashlib
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 PACKAGE = Path(__file__).parents[1]
@@ -19,14 +19,21 @@ _NO_EFFECT = tuple(
 _IMPORT = re.compile(rb"^[ \t]*(from[ \t]+\S+[ \t]+import[ \t]*\([^)]*\)|(?:from|import)[ \t](?:\\\r?\n|.)*)", re.M)
 
 
+@cache
 def own_code(module: str) -> str:
-    """The identity of one of polarcore's modules."""
+    """The identity of one of polarcore's modules. Each run clears the cache, since its workers load the code anew."""
     file = module_file(module, PACKAGE.parent)
 
     def follow(name: str) -> bool:
         return name.startswith("polarcore.") and not name.startswith(_NO_EFFECT)
 
     return identify(imported_files(module, file, PACKAGE.parent, follow)) if file else module
+
+
+@cache
+def whole_code() -> str:
+    """The identity of the whole library, as this process first saw it."""
+    return identify({str(file): file for file in PACKAGE.rglob("*.py") if not file.is_relative_to(PACKAGE / "flows")})
 
 
 def identify(files: dict[str, Path]) -> str:

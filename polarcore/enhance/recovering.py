@@ -60,6 +60,7 @@ def recover(
         for row, k, layers in zip(rows, own, method.recover(problem, tuning), strict=True):
             traces = summarise(layers, reading.clip.composite[k], glass, problem.t_b) | _conditions(reading, k, glass)
             _record(result, (row, lens), layers, traces)
+        result.fields["recovered"][rows.start : rows.stop, lens, rig.optics.grids[lens].depth < -1] = 0
         result.fields["exposure_ratio"][rows, lens] = reading.exposure[own]
         result.traces["seconds"][rows, lens] = (time.process_time() - began) / len(rows)
     return result
@@ -67,7 +68,7 @@ def recover(
 
 def _blank(rig: Rig, count: int, method: Method) -> Recovered:
     shape = rig.optics.grids[0].shape
-    fields = {
+    fields: dict[str, np.ndarray] = {
         "recovered": np.zeros((count, 2, *shape, 3), np.float16),
         "exposure_ratio": np.full((count, 2, 3), np.nan, np.float32),
         "confidence": np.zeros((count, 2, *shape), np.uint8),

@@ -38,7 +38,7 @@ class Method(ABC):
 
     @property
     @abstractmethod
-    def identity(self) -> str:
+    def fingerprint(self) -> str:
         """Changes when its code does."""
 
     @abstractmethod

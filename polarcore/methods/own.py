@@ -57,7 +57,7 @@ class OwnMethod(Method):
         return OwnMethod(origin.name, origin)
 
     @property
-    def identity(self) -> str:
+    def fingerprint(self) -> str:
         return self.origin.identity + own_code(__name__)
 
     def settings_model(self) -> type[BaseModel]:

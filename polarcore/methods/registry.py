@@ -41,7 +41,7 @@ class BuiltIn(Method):
     """For a stereo frame apart from reading and writing video, on the machine of the speed report."""
 
     @property
-    def identity(self) -> str:
+    def fingerprint(self) -> str:
         return own_code(self.module)
 
     def settings_model(self) -> type[BaseModel]:

@@ -1,9 +1,11 @@
 """Finding the sessions that the user means: one by one, a folder of them, or a manifest with shared defaults."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated
 
@@ -12,11 +14,12 @@ from pydantic import AfterValidator, BeforeValidator
 from polarcore.errors import InputError
 from polarcore.session.load import SESSION_FILES, is_recording, is_session_folder, load_session
 from polarcore.session.schema import FOOTAGE_KEYS, SessionFile
-from polarcore.session.typed import RelativePath, Typed, plain_key, read_model, read_yaml
+from polarcore.session.typed import MAX_BYTES, RelativePath, Typed, plain_key, read_model, read_yaml
 
 MANIFEST_FILES = ("manifest.yaml", "manifest.yml")
 AMONG_FOOTAGE = "the results would go into the folder that holds the footage; choose another --out"
 _IGNORED = (".", "__MACOSX", "lost+found")
+_OWN_KEYS = "|".join(SessionFile.model_fields.keys() - {"name", "tags"})
 
 
 def _check_shareable(defaults: SessionFile) -> SessionFile:
@@ -40,12 +43,17 @@ class Entry:
 
     path: Path
     defaults: SessionFile | None = None
+    error: InputError | None = None  # in a manifest that applies to it
 
 
 def find_sessions(path: Path | str, *, skip: Path | None = None) -> list[Entry]:
     """Every session that a path names or holds, each once. `skip` is a folder not to search, such as the output."""
     path = Path(os.path.abspath(path))  # noqa: PTH100 (unlike resolve, it keeps a link's name)
-    return _unique(_Search(skip, _inherited(path) if path.exists() else None).expand(path))
+    try:
+        search = _Search(skip, _inherited(path) if path.exists() else None)
+    except InputError as error:
+        search = _Search(skip, error=error)
+    return _unique(search.expand(path))
 
 
 def require_sessions(paths: Iterable[Path | str], *, skip: Path | None = None) -> list[Entry]:
@@ -70,12 +78,32 @@ def _inherited(path: Path) -> SessionFile | None:
     """The defaults of the manifests above a path, so that a session gives the same result alone as in its batch."""
     defaults = None
     for folder in reversed((path.parent if _is_manifest(path) else path).parents):
-        # Other programs have manifests too.
-        if (file := _manifest_in(folder)) and "defaults" in map(plain_key, read_yaml(file)):
+        if (file := _manifest_in(folder)) and _is_ours(file):
             manifest = read_model(file, Manifest)
             if any(identity(path).is_relative_to(identity(listed)) for listed in manifest.sessions or [path]):
                 defaults = manifest.defaults.with_defaults(defaults)
     return defaults
+
+
+def _is_ours(manifest: Path) -> bool:
+    """Other programs have manifests too. Ours names a key of ours, and can be told by that even if it is broken."""
+    try:
+        keys = {plain_key(key): value for key, value in read_yaml(manifest).items()}
+    except InputError:
+        with suppress(OSError):
+            text = manifest.read_bytes()[:MAX_BYTES].replace(b"\0", b"").decode("ascii", "ignore").lower()
+            return bool(
+                re.search(rf"^\s*(sessions|defaults)\s*:[\s\S]*^\s+({_OWN_KEYS})\s*:|^sessions\s*:", text, re.M)
+            )
+        return False
+    shared = keys.get("defaults")
+    if isinstance(shared, dict) and any(_resembles(key, SessionFile.model_fields) for key in shared):
+        return True
+    return all(_resembles(key, Manifest.model_fields) for key in keys) and not shared
+
+
+def _resembles(key: object, known: Iterable[str]) -> bool:
+    return bool(get_close_matches(plain_key(key), known, 1, cutoff=0.8))
 
 
 def _unique(entries: Iterable[Entry]) -> list[Entry]:
@@ -97,14 +125,18 @@ class _Search:
     skip: Path | None
     defaults: SessionFile | None = None
     followed: tuple[Path, ...] = ()  # manifests, since one may list a folder that it lies in
+    error: InputError | None = None  # in one of those, which fails the sessions below it and no others
 
     def expand(self, path: Path) -> Iterator[Entry]:
         if _is_manifest(path):
             yield from self._follow(path)
         elif not path.is_dir() or _is_session(path):
-            yield Entry(Path(os.path.normpath(path)), self.defaults)
-        elif manifest := _manifest_in(path):
-            yield from self._follow(manifest)
+            yield Entry(Path(os.path.normpath(path)), self.defaults, self.error)
+        elif (manifest := _manifest_in(path)) and _is_ours(manifest):
+            try:
+                yield from list(self._follow(manifest))
+            except InputError as error:
+                yield from replace(self, error=error)._look_inside(path) or [Entry(path, self.defaults, error)]
         else:
             yield from self._look_inside(path)
 
@@ -113,7 +145,8 @@ class _Search:
             yield from self._look_inside(path.parent)
             return
         manifest = read_model(path, Manifest)
-        below = _Search(self.skip, manifest.defaults.with_defaults(self.defaults), (*self.followed, path.resolve()))
+        defaults, followed = manifest.defaults.with_defaults(self.defaults), (*self.followed, path.resolve())
+        below = replace(self, defaults=defaults, followed=followed)
         for listed in manifest.sessions or [path.parent]:
             if _is_manifest(listed):
                 raise InputError(path, f"sessions: {listed.name} is a manifest; name both on the command line")
@@ -127,11 +160,11 @@ class _Search:
         for child in children:
             if child.is_dir() and not _is_off_limits(child, self.skip):
                 found += self.expand(child)
-            elif _is_yaml(child) and _is_session_file(child):
-                found.append(Entry(child, self.defaults))
+            elif _is_yaml(child) and child.name.lower() not in MANIFEST_FILES and _is_session_file(child):
+                found.append(Entry(child, self.defaults, self.error))
         # Videos under other names are a session that lacks its file: better a failure than silence.
         if not found and any(map(is_recording, children)):
-            found.append(Entry(folder, self.defaults))
+            found.append(Entry(folder, self.defaults, self.error))
         return found
 
 

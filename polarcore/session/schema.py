@@ -27,7 +27,7 @@ def check_name(name: str) -> str:
         raise ValueError(f"{name!r} cannot name a folder: it must not be blank, start with a dot or hold a slash")
     if len(name.encode(errors="replace")) > MAX_NAME_BYTES:
         raise ValueError(f"longer than the limit of {MAX_NAME_BYTES} bytes")
-    if name.lower() in ("index.html", "index.csv"):
+    if name.lower() in ("index.html", "index.csv", "results.csv", "set-aside"):
         raise ValueError(f"{name!r} is taken by the index of the results")
     return name
 

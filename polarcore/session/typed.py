@@ -99,6 +99,8 @@ def read_yaml(path: Path) -> dict[str, Any]:
         raise InputError(path, f"cannot be read: {error.strerror}") from error
     except MarkedYAMLError as error:
         raise InputError(path, _describe_syntax(error)) from error
+    except TypeError as error:
+        raise InputError(path, "a key is itself a list or a mapping; keys must be plain words") from error
     except (YAMLError, RecursionError) as error:
         raise InputError(path, "not a YAML text file; save it as UTF-8") from error
     if not isinstance(data, dict | None):

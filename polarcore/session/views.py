@@ -33,6 +33,11 @@ def open_views(session: Session) -> tuple[View, View]:
     if errors:
         raise InputError(session.file, *(f"{error.path}: {cause}" for error in errors for cause in error.causes))
     views = opened[0].halves(str(session.layout)) if session.stereo else (opened[0], opened[1])
+    return check_views(session, views)
+
+
+def check_views(session: Session, views: tuple[View, View]) -> tuple[View, View]:
+    """The views, unless the session does not fit them."""
     if problems := [
         *_source_problems(session, views),
         *_pair_problems(session, *views),

@@ -1,10 +1,13 @@
 """Estimate: measure what belongs to the whole clip on a few stretches of it, and pool the measurements."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from polarcore.engine.blocks import Block, Read, Stage, Step, spans
 from polarcore.enhance.footage import patch_size_for
 from polarcore.enhance.rig import (
     Json,
@@ -19,23 +22,22 @@ from polarcore.errors import InputError
 from polarcore.glasses.stretches import stretches
 from polarcore.model.colour import Curve
 from polarcore.session.calibration import Calibration, CameraCalibration
-from polarcore.stages.blocks import Block, make_key, spans
-from polarcore.stages.job import Job
-from polarcore.stages.paired import read_footage, read_rows
 from polarcore.store import layout
 from polarcore.store.store import Store
+from polarcore.store.timeline import read_footage, read_rows
 
-VERSION = 2
+if TYPE_CHECKING:
+    from polarcore.runs.job import Job
 
 STRETCH = 64  # frames
 STRETCHES = 3  # of each lens, spread over the clip
 
 
-def run(job: Job) -> None:
-    store, cameras = job.store, [(job.session.calibration or Calibration()).for_view(view) for view in (0, 1)]
-    see_through = store.attrs()["survey"]["see_through"]
-    key = make_key(VERSION, job.keys("pair"), job.keys("track"), see_through, [camera.response for camera in cameras])
-    (plan,) = job.run("estimate.plan", [Block("plan", key, _plan, (store, cameras, see_through))])
+def steps(job: Job) -> Iterator[Step]:
+    cameras = [(job.session.calibration or Calibration()).for_view(view) for view in (0, 1)]
+    (survey,), reads = job.results("survey"), [Read("ingest"), Read("track"), Read("pair")]
+    yield Step("estimate.plan", [Block("plan", _plan, (job.store, cameras, survey["see_through"]), reads)])
+    (plan,) = job.results("estimate.plan")
     if not plan:
         cause = "no frame shows both lenses clearly in both views. Run `polarcore annotate` to see what was tracked"
         raise InputError(job.session.file, cause)
@@ -43,26 +45,27 @@ def run(job: Job) -> None:
     # Matrices that were given belong to the curve that they were measured with.
     unknown = not any(camera.t_b or camera.t_g or camera.response for camera in cameras)
     one_each = list({stretch[0]: stretch for stretch in chosen}.values()) if unknown else []
-    if misfits := job.run("estimate.response", _blocks(job, plan, optics, one_each, measure_response)):
+    yield Step("estimate.response", _blocks(job, plan, optics, one_each, measure_response))
+    if misfits := job.results("estimate.response"):
         optics = pool_response(optics, misfits)
-    measured = job.run("estimate", _blocks(job, plan, optics, chosen, measure_lens))
-    key = make_key(job.keys("estimate"), cameras)
-    job.run("estimate.pool", [Block("pool", key, pool_rig, (optics, measured, cameras))])
+    yield Step("estimate", _blocks(job, plan, optics, chosen, measure_lens))
+    yield Step("estimate.pool", [Block("pool", _pool, (optics, job.results("estimate"), cameras))])
 
 
-def rows_key(plan: Json, start: int, stop: int) -> str:
-    """A key for what some rows hold, which a correction elsewhere in the clip leaves as it is."""
-    digests = plan["rows"][max(start, 0) // layout.BLOCK : (stop - 1) // layout.BLOCK + 1]
-    return make_key(start, stop, digests, plan["footage"], plan["patch_size"])
+STAGE = Stage("estimate", steps, inputs=("survey", "ingest", "track", "pair"))
 
 
-def _blocks(
-    job: Job, plan: Json, optics: Json, chosen: list[list[int]], measure: Callable[..., Any]
-) -> Iterator[Block]:
-    for lens, start, stop in chosen:
-        key = make_key(VERSION, rows_key(plan, start, stop), optics, lens)
-        arguments = (measure, job.store, optics, plan["patch_size"], lens, start, stop)
-        yield Block(f"{lens}-{start}", key, _measure, arguments)
+def _blocks(job: Job, plan: Json, optics: Json, chosen: list[list[int]], measure: Callable[..., Any]) -> list[Block]:
+    return [
+        Block(
+            f"{lens}-{start}",
+            _measure,
+            (measure, job.store, optics, plan["patch_size"], lens, start, stop),
+            **job.timeline(start, stop),
+            frames=(start, stop),
+        )
+        for lens, start, stop in chosen
+    ]
 
 
 def _plan(store: Store, cameras: list[CameraCalibration], see_through: list[int]) -> Json | None:
@@ -79,9 +82,12 @@ def _plan(store: Store, cameras: list[CameraCalibration], see_through: list[int]
         "stretches": [(lens, *stretch) for stretch in chosen for lens in (0, 1)],
         "optics": describe_optics(sample, curves, see_through),
         "patch_size": patch_size_for(np.concatenate(rows.outlines[(rows.status == 0).any(1)]), np.min(windows, 0)),
-        "rows": [make_key(*(part[start:stop] for part in vars(rows).values())) for start, stop in spans(len(both))],
-        "footage": [store.attrs()["footage"], np.array(windows)],
     }
+
+
+def _pool(optics: Json, measured: list[Json], cameras: list[CameraCalibration]) -> Json:
+    given = [camera.t_g for camera in cameras]
+    return pool_rig(optics, measured, cameras) | {"given_t_g": given if all(given) else None}
 
 
 def _response(store: Store, view: int, camera: CameraCalibration) -> Curve:

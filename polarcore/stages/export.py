@@ -3,30 +3,30 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from itertools import chain, pairwise
 from pathlib import Path
-from typing import get_args
+from typing import TYPE_CHECKING, get_args
 
 import cv2
 import numpy as np
 
+from polarcore.engine.blocks import Block, Read, Stage, Step
 from polarcore.errors import InputError
-from polarcore.files import atomic, remove_folder
+from polarcore.files import atomic
 from polarcore.media.finish import paste_rgb
 from polarcore.media.join import join
 from polarcore.media.pixels import Planes, to_rgb
 from polarcore.media.view import View
 from polarcore.media.writer import VideoWriter
-from polarcore.stages import delivery, stereo
-from polarcore.stages.blocks import Block, make_key
-from polarcore.stages.job import Job
-from polarcore.stages.options import Stereo
-from polarcore.store import layout
+from polarcore.settings import Encoding
+from polarcore.store import delivery, layout, stereo
+from polarcore.store.declared import Attributes
 from polarcore.store.store import Store
 
-VERSION = 2
+if TYPE_CHECKING:
+    from polarcore.runs.job import Job
 
 SEGMENT = 200
 """The fewest frames in a segment. It ends at the source's next keyframe, so that no frame is decoded twice."""
@@ -47,32 +47,37 @@ class Video:
     """For a range of rows."""
 
 
-def run(job: Job) -> None:
-    indices = job.store.read(layout.PAIRS, "source_index")
-    segments, files = [], []
+def steps(job: Job) -> Iterator[Step]:
+    indices, blocks = job.store.read(layout.PAIRS, "source_index"), []
+    reads = [Read("pair"), Read("estimate.pool"), Read("composite")]
     for video, view, (start, stop) in _videos(job, indices):
         parts = _segment_blocks(job, video, _cuts(indices[:, view], job.views[view], start, stop))
-        path = job.folder / job.label / f"{video.name}.mp4"
-        joined = Block(video.name, make_key([part.key for part in parts]), _join, outputs=(path,))
-        if not job.is_done("export.join", joined):
-            _remove_outdated(path)
-            segments += parts
-        files.append((joined, video, parts))
-    times = dict(zip((block.name for block in segments), job.run("export", segments), strict=True))
-    joins = [
-        replace(block, args=(video.source, {part.outputs[0]: times.get(part.name) for part in parts}, *block.outputs))
-        for block, video, parts in files
-    ]
-    job.run("export.join", joins + _still_blocks(job))
-    remove_folder(job.scratch / "segments")
+        path, segments = job.folder / job.label / f"{video.name}.mp4", [part.args[3] for part in parts]
+        blocks.append(
+            Block(
+                video.name,
+                _join,
+                (video.source, segments, path),
+                reads,
+                sources=job.stamps_of(view),
+                delivers=[path],
+                parts=parts,
+                optional=video.name not in (*layout.VIEWS, job.stereo),
+            )
+        )
+    for view, source in enumerate(job.views):
+        if len(source.timestamps) == 1:
+            path = job.folder / job.label / f"{layout.VIEWS[view]}.png"
+            arguments = (job.store, job.label, view, source, path)
+            blocks.append(
+                Block(path.name, _write_still, arguments, reads, sources=job.stamps_of(view), delivers=[path])
+            )
+    yield Step("export", blocks)
+    finished = {"settings": job.settings.as_typed(), "complete": True}
+    yield Step("export.note", states=[Attributes(job.store, layout.result(job.label), finished)])
 
 
-def _remove_outdated(path: Path) -> None:
-    """An old video must not pass for this run's; nor must 3D videos of the same frames that are not remade."""
-    if path.exists() and path.stem in layout.VIEWS:
-        for mode in get_args(Stereo):
-            path.with_stem(mode).unlink(missing_ok=True)
-    path.unlink(missing_ok=True)
+STAGE = Stage("export", steps, inputs=("pair", "estimate", "composite"), per_label=True)
 
 
 def _videos(job: Job, indices: np.ndarray) -> Iterator[tuple[Video, int, tuple[int, int]]]:
@@ -80,10 +85,10 @@ def _videos(job: Job, indices: np.ndarray) -> Iterator[tuple[Video, int, tuple[i
     for view, source in enumerate(job.views):
         frames = partial(_view_frames, job.store, job.label, view, source)
         yield Video(layout.VIEWS[view], source, frames), view, (0, len(indices))
-    if job.stereo:
-        paired = np.flatnonzero((indices >= 0).all(axis=1))
-        pictures = partial(stereo.frames, job.store, job.label, job.views, job.stereo)
-        yield Video(job.stereo, job.views[0], pictures), 0, (int(paired[0]), int(paired[-1]) + 1)
+    paired = np.flatnonzero((indices >= 0).all(axis=1))
+    for mode in get_args(stereo.Stereo):
+        pictures = partial(stereo.frames, job.store, job.label, job.views, mode)
+        yield Video(mode, job.views[0], pictures), 0, (int(paired[0]), int(paired[-1]) + 1)
 
 
 def _cuts(indices: np.ndarray, source: View, start: int, stop: int) -> list[int]:
@@ -97,17 +102,19 @@ def _cuts(indices: np.ndarray, source: View, start: int, stop: int) -> list[int]
 
 
 def _segment_blocks(job: Job, video: Video, cuts: list[int]) -> list[Block]:
-    crf, preset = job.settings.encoding.crf, job.settings.encoding.preset
-    attrs = job.store.attrs(layout.result(job.label))
-    footage = [view.fingerprint for view in job.views], job.keys("pair")
-    shared = make_key(VERSION, video.name, crf, preset, footage, attrs["deliver"], attrs["response"])
-    blocks = []
+    blocks, made_from = [], job.engine.records.content(["pair", "estimate.pool", "composite"])
     for start, stop in pairwise(cuts):
-        name = f"{video.name}-{start:07d}"
-        path = job.scratch / "segments" / f"{name}.mp4"
-        key = make_key(shared, start, stop, job.keys("enhance", start, stop))
+        path = job.scratch / "segments" / f"{video.name}-{start:07d}.mp4"
         blocks.append(
-            Block(name, key, _encode, (video, start, stop, path, crf, preset), (start, stop), outputs=(path,))
+            Block(
+                path.stem,
+                _encode,
+                (video, start, stop, path, job.settings.encoding),
+                looks_up=made_from,
+                sources=job.stamps_of(0, 1),
+                writes=[path, path.with_suffix(".npy")],
+                frames=(start, stop),
+            )
         )
     return blocks
 
@@ -121,8 +128,8 @@ def _view_frames(store: Store, label: str, view: int, source: View, start: int, 
         yield source.timestamps[indices[row - start]], planes, box if np.isfinite(box).all() else None
 
 
-def _encode(video: Video, start: int, stop: int, path: Path, crf: float, preset: str) -> np.ndarray:
-    """Write one segment, and return its frames' times."""
+def _encode(video: Video, start: int, stop: int, path: Path, encoding: Encoding) -> None:
+    """Write one segment, and its frames' times beside it."""
     frames, format = video.frames(start, stop), video.source.format
     first = next(frames, None)
     if first is None:
@@ -133,34 +140,22 @@ def _encode(video: Video, start: int, stop: int, path: Path, crf: float, preset:
         width,
         height,
         video.source.fps,
-        crf=crf,
-        preset=preset,
+        crf=encoding.crf,
+        preset=encoding.preset,
         transfer=format.transfer,
         primaries=format.primaries,
     ) as writer:
         for time, planes, lenses in chain([first], frames):
             writer.write_planes(planes, detail=lenses)
             times.append(time)
-    return np.array(times)
+    np.save(path.with_suffix(".npy"), times)
 
 
-def _join(source: View, segments: dict[Path, np.ndarray], path: Path) -> None:
-    times, timing = np.concatenate(list(segments.values())), source.source.timing
+def _join(source: View, segments: list[Path], path: Path) -> None:
+    times, timing = np.concatenate([np.load(file.with_suffix(".npy")) for file in segments]), source.source.timing
     later = source.timestamps[source.timestamps > times[-1]]
     end = later[0] if len(later) else times[-1] + float(timing.last_duration * timing.time_base)
-    join(list(segments), path, np.append(times, end), timing.time_base, source.source.sound, trim_end=len(later) > 0)
-
-
-def _still_blocks(job: Job) -> list[Block]:
-    blocks = []
-    for view, source in enumerate(job.views):
-        path = job.folder / job.label / f"{layout.VIEWS[view]}.png"
-        if len(source.timestamps) == 1:
-            key = make_key(VERSION, source.fingerprint, job.keys("enhance"))
-            blocks.append(
-                Block(path.name, key, _write_still, (job.store, job.label, view, source, path), outputs=(path,))
-            )
-    return blocks
+    join(segments, path, np.append(times, end), timing.time_base, source.source.sound, trim_end=len(later) > 0)
 
 
 def _write_still(store: Store, label: str, view: int, source: View, path: Path) -> None:

@@ -1,30 +1,29 @@
-"""Ingest: decode each view once, follow the glasses, and store a window around them in the source's own planes.
+"""Ingest: decode each view once, follow the glasses, and store a window around them in the source's own planes."""
 
-The plan (which glasses, and how large a window) is kept in the store and reused for as long as it holds every
-outline, so that editing outlines decodes nothing again.
-"""
+from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import asdict
 from itertools import islice
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import cv2
 import numpy as np
 
+from polarcore.engine.blocks import Block, Stage, Step, spans
 from polarcore.glasses.find import frame_range
 from polarcore.glasses.follow import Follower, Target
 from polarcore.glasses.picture import Shot
-from polarcore.glasses.rim import Rim, pose_from_outlines, size_of
+from polarcore.glasses.rim import Rim, pose_from_outlines
 from polarcore.media.pixels import luma
 from polarcore.media.view import View
-from polarcore.stages.blocks import Block, make_key, spans
-from polarcore.stages.job import Job
-from polarcore.stages.kept import StoredFrames
 from polarcore.store import layout
+from polarcore.store.declared import Arrays, Attributes
+from polarcore.store.layout import PLANES
 from polarcore.store.store import Store
 
-VERSION = 2
+if TYPE_CHECKING:
+    from polarcore.runs.job import Job
 
 BLOCK_FRAMES = 512
 PAIRING_MARGIN = 10.0
@@ -33,82 +32,66 @@ ROOM = 1.2
 """The window is enlarged when it is less than this many times the glasses' width or height."""
 GROWTH = np.array([1.4, 2.0])
 """An enlarged window, in the largest width and height that the glasses reached."""
-LARGE_WINDOW = 1 << 19
-"""Pixels above which planes are written a chunk at a time, to bound memory."""
-PLANES = ("plane_0", "plane_1", "plane_2")
+ROWS = ("timestamp", "decoded", "centre", "axis", "upright", "thumbnail", "origin")
 
 Plan = dict[str, Any]
 
 
-def run(job: Job) -> None:
+def steps(job: Job) -> Iterator[Step]:
     (survey,) = job.results("survey")
-    footage = make_key(VERSION, [view.fingerprint for view in job.views])
-    fresh = {"footage": footage, "seeds": [], **{name: survey[name] for name in ("rim", "targets", "window")}}
-    plan = job.store.attrs().get("ingest_plan", fresh)
-    if plan["footage"] != footage:
-        plan = fresh
-    results = _ingest(job, plan)
-    if plan != fresh and not all(_is_followed(job.store, view, survey["targets"][view]) for view in (0, 1)):
-        results = _ingest(job, plan := fresh)
-    if (amended := _amend(job, plan, results)) != plan:
-        _ingest(job, amended)
+    plan = {name: survey[name] for name in ("rim", "targets", "window")}
+    if (results := job.recall(trial := _step(job, plan, trial=True))) is None:
+        yield trial
+        results = job.results("ingest")
+    # Nothing more is done unless the wearer came closer than the survey saw.
+    needed = np.max([result["span"] for result in results], axis=0)
+    if (ROOM * needed > plan["window"]).any():
+        plan["window"] = np.maximum(plan["window"], 16 * np.ceil(GROWTH * needed / 16)).astype(int).tolist()
+    yield _step(job, plan)
+    yield Step("ingest.note", states=[Attributes(job.store, layout.ROOT, {"ingest_plan": plan})])
 
 
-def _ingest(job: Job, plan: Plan) -> list[dict[str, Any]]:
-    job.store.set_attrs(ingest_plan=plan)
-    return job.run("ingest", [block for index in (0, 1) for block in _view_blocks(job, plan, index)])
+STAGE = Stage("ingest", steps, inputs=("survey",))
 
 
-def _amend(job: Job, plan: Plan, results: list[dict[str, Any]]) -> Plan:
-    """Make room for a wearer who came closer, and steer the window to corrections that it missed."""
-    fixes = [fix.model_dump(mode="json") for fix in job.session.corrections]
-    seeds = [
-        fix
-        for fix in fixes
-        if fix in plan["seeds"] or not _is_stored(job.store, fix["view"], fix["frame"], fix["lenses"])
-    ]
-    drawn = [np.ptp(np.concatenate(fix["lenses"]), axis=0) for fix in seeds]
-    needed, window = np.max([*drawn, *(result["span"] for result in results)], axis=0), plan["window"]
-    if not job.keep_frames and (ROOM * needed > window).any():
-        window = np.maximum(window, 16 * np.ceil(GROWTH * needed / 16)).astype(int).tolist()
-    return {**plan, "seeds": seeds, "window": window}
+def _step(job: Job, plan: Plan, *, trial: bool = False) -> Step:
+    blocks, states = list[Block](), list[Arrays | Attributes]()
+    for index, view in enumerate(job.views):
+        group, (width, height) = layout.source(index), map(min, plan["window"], (view.width, view.height))
+        chroma_y, chroma_x = view.format.plane_shapes(width, height)[1]
+        sizes = {
+            "source_frame": len(view.timestamps),
+            "y": height,
+            "x": width,
+            "chroma_y": chroma_y,
+            "chroma_x": chroma_x,
+        }
+        arrays = Arrays(job.store, group, (*ROWS, *PLANES), sizes, dict.fromkeys(PLANES, view.format.dtype))
+        attrs = {"width": view.width, "height": view.height, "fps": view.fps, "format": asdict(view.format)}
+        states += [arrays, Attributes(job.store, group, attrs)]
+        task = {"window": (width, height), "rim": plan["rim"], "target": plan["targets"][index]}
+        blocks += _view_blocks(job, index, task, arrays)
+    return Step("ingest", blocks, states, trial=trial)
 
 
-def _is_followed(store: Store, view: int, target: dict[str, Any]) -> bool:
-    """Whether the stored windows follow the wearer that the survey now names."""
-    centre, pose = (
-        store.read(layout.source(view), "centre", target["frame"], target["frame"] + 1),
-        np.array(target["pose"]),
-    )
-    return bool(np.linalg.norm(centre - pose[0]) < 0.3 * size_of(pose))
-
-
-def _is_stored(store: Store, view: int, frame: int, lenses: Any) -> bool:
-    group = layout.source(view)
-    points = np.concatenate(lenses) - store.read(group, "origin", frame, frame + 1)
-    return bool(((points >= 0) & (points < store.shape(group, "plane_0")[:0:-1])).all())
-
-
-def _view_blocks(job: Job, plan: Plan, index: int) -> Iterator[Block]:
+def _view_blocks(job: Job, index: int, shared: dict[str, Any], arrays: Arrays) -> Iterator[Block]:
     view, session = job.views[index], job.session
-    whole = (view.width, view.height)
-    width, height = whole if job.keep_frames else map(min, plan["window"], whole)
-    _create(job.store, index, view, width, height)
     first, last = 0, len(view.timestamps)
-    if not job.keep_frames and (index == 0 or session.offset is not None):
+    if index == 0 or session.offset is not None:
         first, last = frame_range(view, session, index, PAIRING_MARGIN)
     for start, stop in block_spans(view):
-        seeds = [seed for seed in plan["seeds"] if seed["view"] == index and start <= seed["frame"] < stop]
-        task = {
-            "window": (width, height),
-            "rim": plan["rim"],
-            "target": plan["targets"][index],
-            "seeds": seeds,
-            "wanted": start < last and stop > first,
+        drawn = {
+            fix.frame: fix.lenses for fix in session.corrections if fix.view == index and start <= fix.frame < stop
         }
-        key = make_key(VERSION, view.fingerprint, view.timestamps[start:stop], start, task)
-        arguments = (job.store, index, view, start, stop, task)
-        yield Block(f"{layout.source(index)}-{start}", key, ingest_block, arguments, (start, stop), index)
+        yield Block(
+            f"{layout.source(index)}-{start}",
+            ingest_block,
+            (job.store, index, view, start, stop, shared | {"wanted": start < last and stop > first}, drawn),
+            sources=job.stamps_of(index),
+            writes=[arrays.frames(start, stop)],
+            frames=(start, stop),
+            view=index,
+        )
 
 
 def block_spans(view: View) -> list[tuple[int, int]]:
@@ -126,21 +109,31 @@ def block_spans(view: View) -> list[tuple[int, int]]:
     return list(zip(starts, [*starts[1:], count], strict=True))
 
 
-def _create(store: Store, index: int, view: View, width: int, height: int) -> None:
-    group, (chroma_y, chroma_x) = layout.source(index), view.format.plane_shapes(width, height)[1]
-    sizes = {"source_frame": len(view.timestamps), "y": height, "x": width, "chroma_y": chroma_y, "chroma_x": chroma_x}
-    store.create(group, sizes, dtypes=dict.fromkeys(PLANES, view.format.dtype))
-    store.set_attrs(group, width=view.width, height=view.height, fps=view.fps, format=asdict(view.format))
+def ingest_block(
+    store: Store, index: int, view: View, start: int, stop: int, task: dict[str, Any], drawn: dict[int, Any]
+) -> dict[str, Any]:
+    """Store one view's frames. Returns the largest span (width, height) of the glasses among them.
+
+    The window is steered by those of the `drawn` outlines that it would otherwise miss.
+    """
+    span, origins = _store_windows(store, index, view, start, stop, task, {})
+    points = {frame: np.concatenate(lenses) - origins[frame - start] for frame, lenses in drawn.items()}
+    missed = {frame: drawn[frame] for frame, at in points.items() if ((at < 0) | (at >= task["window"])).any()}
+    if missed:
+        span, _ = _store_windows(store, index, view, start, stop, task, missed)
+    span = np.max([span, *(np.ptp(points[frame], axis=0) for frame in missed)], axis=0)
+    return {"span": span.tolist(), "format": asdict(view.format), "size": (view.width, view.height), "fps": view.fps}
 
 
-def ingest_block(store: Store, index: int, view: View, start: int, stop: int, task: dict[str, Any]) -> dict[str, Any]:
-    """Store one view's frames. Returns the largest span (width, height) of the glasses among them."""
+def _store_windows(
+    store: Store, index: int, view: View, start: int, stop: int, task: dict[str, Any], drawn: dict[int, Any]
+) -> tuple[np.ndarray, np.ndarray]:
     rim = Rim.from_json(task["rim"])
     follower, span = Follower(rim, Target.from_json(task["target"])), np.zeros(2)
-    seeds = {seed["frame"]: pose_from_outlines(rim, seed["lenses"]) for seed in task["seeds"]}
+    seeds = {frame: pose_from_outlines(rim, lenses) for frame, lenses in drawn.items()}
     batches = _batches(view, start, stop if task["wanted"] else start)
-    piece = layout.PICTURE_CHUNK if np.prod(task["window"]) > LARGE_WINDOW else layout.BLOCK
     rows, group = _blank_rows(view, start, stop), layout.source(index)
+    piece = max(layout.PICTURE_CHUNK, *(store.array(group, name).frames_per_file for name in PLANES))
     for first, last in spans(stop - start, piece):
         shapes = view.format.plane_shapes(*task["window"])
         planes = [np.zeros((last - first, *shape), view.format.dtype) for shape in shapes]
@@ -154,10 +147,9 @@ def ingest_block(store: Store, index: int, view: View, start: int, stop: int, ta
                     stored[frame - start - first] = plane
             if follower.found:
                 span = np.maximum(span, np.ptp(rim.outlines(poses[-1]).reshape(-1, 2), axis=0))
-        if not isinstance(view.source, StoredFrames):  # Those are the only copy.
-            store.write(group, start + first, **dict(zip(PLANES, planes, strict=True)))
+        store.write(group, start + first, **dict(zip(PLANES, planes, strict=True)))
     store.write(group, start, **rows)
-    return {"span": span.tolist()}
+    return span, rows["origin"]
 
 
 def _batches(view: View, start: int, stop: int) -> Iterator[dict[int, Shot]]:

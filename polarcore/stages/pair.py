@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
+from polarcore.engine.blocks import Block, Read, Stage, Step, spans
 from polarcore.errors import InputError
 from polarcore.media.view import View
 from polarcore.pairing.cues import band_brightness, glasses_pose, lens_spacing
@@ -15,13 +17,12 @@ from polarcore.pairing.sides import views_are_swapped
 from polarcore.pairing.synchronise import Clock, PairingError, ViewCues, synchronise
 from polarcore.session.schema import Session
 from polarcore.session.views import footage_warnings
-from polarcore.stages import kept
-from polarcore.stages.blocks import Block, make_key, spans
-from polarcore.stages.job import Job
 from polarcore.store import layout
+from polarcore.store.declared import Attributes, Frames
 from polarcore.store.store import Store
 
-VERSION = 3
+if TYPE_CHECKING:
+    from polarcore.runs.job import Job
 
 _READ = 64 * layout.BLOCK
 """Frames read at a time: outlines and thumbnails are reduced to a few numbers each before the next are read."""
@@ -36,15 +37,18 @@ class _Seen:
     scene: np.ndarray
 
 
-def run(job: Job) -> None:
-    session = job.session
-    chosen = session.start, session.end, session.offset, session.drift
-    key = make_key(VERSION, chosen, [view.fingerprint for view in job.views], job.keys("ingest"), job.keys("track"))
-    job.run("pair", [Block("all", key, _pair, (job.store, session, job.views))])
-    kept.keep(job)
+def steps(job: Job) -> Iterator[Step]:
+    store, reads = job.store, [Read("ingest"), Read("track")]
+    table = Frames(store, layout.PAIRS, [*layout.variables(layout.PAIRS)])
+    yield Step("pair", [Block("all", _pair, (store, job.geometry, job.views), reads, writes=[table])])
+    yield Step("pair.note", states=[Attributes(store, layout.PAIRS, *job.results("pair"))])
 
 
-def _pair(store: Store, session: Session, views: tuple[View, View]) -> None:
+STAGE = Stage("pair", steps, inputs=("ingest", "track"))
+
+
+def _pair(store: Store, session: Session, views: tuple[View, View]) -> dict:
+    """Write the table, whose length only now is known, and return its attributes."""
     seen = _read(store, 0, views[0]), _read(store, 1, views[1])
     rates = views[0].fps, views[1].fps
     try:
@@ -63,8 +67,7 @@ def _pair(store: Store, session: Session, views: tuple[View, View]) -> None:
     geometry = _geometry(views, seen, places[(places >= 0).all(axis=1)])
     store.create(layout.PAIRS, {"frame": len(time[rows])})
     store.write(layout.PAIRS, 0, time=time[rows], source_index=source_index[rows], source_time=source_time[rows])
-    store.set_attrs(
-        layout.PAIRS,
+    return dict(
         offset=clock.offset,
         drift=clock.drift,
         fingerprints=[view.fingerprint for view in views],

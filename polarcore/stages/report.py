@@ -1,39 +1,58 @@
 """The report stage: each label's tables, and the session's page with its clips of the source."""
 
-from dataclasses import replace
+from __future__ import annotations
+
+from collections.abc import Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from polarcore.analysis import folder as names
 from polarcore.analysis.events import find_events, write_events_csv
 from polarcore.analysis.player import write_source_clip
 from polarcore.analysis.report import write_report
+from polarcore.analysis.scores import known_scores
 from polarcore.analysis.traces import read_traces, write_traces_csv
-from polarcore.stages.blocks import Block, make_key
-from polarcore.stages.job import Job
-from polarcore.stages.layers import frame_layers
+from polarcore.engine.blocks import Block, Read, Stage, Step
+from polarcore.engine.code import identify
 from polarcore.store import layout
+from polarcore.store.layers import frame_layers
 from polarcore.store.store import Store
 
-VERSION = 1
+if TYPE_CHECKING:
+    from polarcore.runs.job import Workspace
 
 TABLES = ("traces.csv", "events.csv")
+_LABEL_STEPS = ("separate", "separate.traces", "composite", "measure", "export")
 
 
-def run(job: Job) -> None:
-    store, folder = job.store, job.folder
-    footage = make_key(VERSION, job.keys("ingest"), job.keys("track"), job.keys("pair"))
-    results = {label: make_key(footage, replace(job, label=label).keys("measure")) for label in store.labels()}
-    # The summary stands for the page, whose size `polarcore report` changes when it adds scores.
-    if not (folder / names.PAGE).exists():
-        (folder / names.SUMMARY).unlink(missing_ok=True)
-    settings = [store.attrs(layout.result(label))["settings"] for label in results]  # the encoder's change the scores
-    page = make_key(results, settings, store.attrs())
-    blocks = [Block("page", page, write_page, (store,), outputs=(folder / names.SUMMARY,))]
+def steps(job: Workspace) -> Iterator[Step]:
+    store, folder, blocks = job.store, job.folder, []
+    footage, labels = [Read("ingest"), Read("track"), Read("pair")], store.labels()
+    results = {label: [Read(step, label=label) for step in _LABEL_STEPS] for label in labels}
     for view, clip in enumerate(names.SOURCE_CLIPS):
-        blocks.append(Block(f"source-{view}", footage, write_clip, (store, view), outputs=(folder / clip,)))
-    for label, key in results.items():
-        blocks.append(Block(f"tables-{label}", key, write_tables, (store, label), outputs=_tables(store, label)))
-    job.run("report", blocks)
+        blocks.append(Block(f"source-{view}", write_clip, (store, view), footage, delivers=[folder / clip]))
+    for label, reads in results.items():
+        blocks.append(
+            Block(f"tables-{label}", write_tables, (store, label), footage + reads, delivers=tables(store, label))
+        )
+    shown = [store.attrs(), {label: store.attrs(layout.result(label)) | {"provenance": None} for label in labels}]
+    reads = [*footage, *(read for own in results.values() for read in own)]
+    page = Block(
+        "page", write_page, (store,), reads, (shown, known_scores(store), _page_parts()), delivers=pages(store)
+    )
+    yield Step("report", [page, *blocks] if labels else [])
+
+
+STAGE = Stage("report", steps, inputs=("ingest", "track", "pair", "separate", "composite", "measure", "export"))
+
+
+def pages(store: Store) -> list[Path]:
+    return [store.path.parent / name for name in (names.PAGE, names.SUMMARY)]
+
+
+def _page_parts() -> str:
+    """The identity of the templates and scripts, which no import leads to."""
+    return identify({str(file): file for file in Path(names.__file__).parent.glob("[ts]*/*.*")})
 
 
 def write_page(store: Store) -> None:
@@ -45,10 +64,10 @@ def write_clip(store: Store, view: int) -> None:
 
 
 def write_tables(store: Store, label: str) -> None:
-    traces, (traces_csv, events_csv) = read_traces(store, label), _tables(store, label)
+    traces, (traces_csv, events_csv) = read_traces(store, label), tables(store, label)
     write_traces_csv(traces_csv, traces, store.read(layout.PAIRS, "source_index"))
     write_events_csv(events_csv, find_events(traces))
 
 
-def _tables(store: Store, label: str) -> tuple[Path, ...]:
+def tables(store: Store, label: str) -> tuple[Path, ...]:
     return tuple(store.path.parent / label / name for name in TABLES)

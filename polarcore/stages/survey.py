@@ -1,22 +1,29 @@
 """Survey: find the wearer in a few frames, and which lens each camera sees through."""
 
-from typing import Any
+from __future__ import annotations
 
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+from polarcore.engine.blocks import Block, Stage, Step
 from polarcore.media.view import View
 from polarcore.session.schema import Session
-from polarcore.stages.blocks import Block, make_key
-from polarcore.stages.job import Job
+from polarcore.store import layout
+from polarcore.store.declared import Attributes
 
-VERSION = 3
+if TYPE_CHECKING:
+    from polarcore.runs.job import Job
 
 
-def run(job: Job) -> None:
-    settings = job.session.model_dump(
-        mode="json", include={"lenses", "corrections", "see_through", "start", "end", "offset"}
+def steps(job: Job) -> Iterator[Step]:
+    yield Step("survey", [Block("survey", survey, (job.views, job.geometry), sources=job.stamps_of(0, 1))])
+    (found,) = job.results("survey")
+    yield Step(
+        "survey.note", states=[Attributes(job.store, layout.ROOT, {"survey": found, "warnings": found["warnings"]})]
     )
-    key = make_key(VERSION, [view.fingerprint for view in job.views], settings)
-    (found,) = job.run("survey", [Block("survey", key, survey, (job.views, job.session))])
-    job.store.set_attrs(survey=found, warnings=found["warnings"])
+
+
+STAGE = Stage("survey", steps)
 
 
 def survey(views: tuple[View, View], session: Session) -> dict[str, Any]:

@@ -1,50 +1,69 @@
 """Track: learn the glasses' shape from the whole clip, then outline the lenses in every stored window."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from polarcore.engine.blocks import Block, Read, Stage, Step, spans
 from polarcore.glasses.follow import Target
 from polarcore.glasses.picture import Shot
 from polarcore.glasses.rim import TERMS, Rim
 from polarcore.glasses.study import SAMPLES, Glasses, Glimpse, study_glasses
 from polarcore.glasses.tracker import Status, track_frames
 from polarcore.media.pixels import PixelFormat
-from polarcore.stages.blocks import Block, make_key, spans
-from polarcore.stages.ingest import PLANES
-from polarcore.stages.job import Job
 from polarcore.store import layout
+from polarcore.store.declared import Arrays, Attributes
+from polarcore.store.layout import PLANES
 from polarcore.store.store import Store
 
-VERSION = 2
+if TYPE_CHECKING:
+    from polarcore.runs.job import Job
 
 BLOCK_FRAMES = 256
 HALO = 8
 
 
-def run(job: Job) -> None:
-    (survey,) = job.results("survey")
+def steps(job: Job) -> Iterator[Step]:
+    (survey,), store = job.results("survey"), job.store
     start = {name: survey[name] for name in ("rim", "targets", "see_through")}
-    key = make_key(VERSION, start, job.keys("ingest"))
-    (studied,) = job.run("track.shape", [Block("shape", key, study_block, (job.store, start))])
-    counts = job.run("track", [block for view in (0, 1) for block in _view_blocks(job, view, studied[view])])
-    for view in (0, 1):
-        own = [count for count, mark in zip(counts, job.marks("track"), strict=True) if mark.view == view]
-        job.store.set_attrs(layout.track(view), warnings=_warnings(view, np.sum(own, axis=0)))
+    yield Step("track.shape", [Block("shape", study_block, (store, start), [Read("ingest")])])
+    (studied,) = job.results("track.shape")
+    arrays = [
+        Arrays(
+            store, layout.track(view), [*layout.variables(layout.track(view))], {"source_frame": len(source.timestamps)}
+        )
+        for view, source in enumerate(job.views)
+    ]
+    yield Step(
+        "track", [block for view in (0, 1) for block in _view_blocks(job, view, studied[view], arrays[view])], arrays
+    )
+    counts = [np.sum([mark.result for mark in job.marks("track") if mark.view == view], axis=0) for view in (0, 1)]
+    notes = [Attributes(store, layout.track(view), {"warnings": _warnings(view, counts[view])}) for view in (0, 1)]
+    yield Step("track.note", states=notes)
 
 
-def _view_blocks(job: Job, view: int, glasses: dict[str, Any]) -> Iterator[Block]:
+STAGE = Stage("track", steps, inputs=("survey", "ingest"))
+
+
+def _view_blocks(job: Job, view: int, glasses: dict[str, Any], arrays: Arrays) -> Iterator[Block]:
     count = len(job.views[view].timestamps)
-    job.store.create(layout.track(view), {"source_frame": count})
     for start, stop in spans(count, BLOCK_FRAMES):
         first, last = max(start - HALO, 0), min(stop + HALO, count)
         drawn = {
             fix.frame: fix.lenses for fix in job.session.corrections if fix.view == view and first <= fix.frame < last
         }
-        key = make_key(VERSION, start, stop, glasses, drawn, job.keys("ingest", first, last, view))
-        arguments = (job.store, view, (start, stop), (first, last), glasses, drawn)
-        yield Block(f"{layout.source(view)}-{start}", key, track_block, arguments, (start, stop), view)
+        yield Block(
+            f"{layout.source(view)}-{start}",
+            track_block,
+            (job.store, view, (start, stop), (first, last), glasses, drawn),
+            [Read("ingest", (first, last), view)],
+            writes=[arrays.frames(start, stop)],
+            frames=(start, stop),
+            view=view,
+        )
 
 
 def _warnings(view: int, counts: np.ndarray) -> list[str]:

@@ -1,0 +1,1 @@
+"""The Zarr layout, and the only code that knows it."""

@@ -2,22 +2,30 @@
 
 from dataclasses import dataclass
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
-BLOCK = 64
-"""Frames in a block of work. Every chunk's length divides it, so that a block owns whole chunks."""
+BLOCK = 128
+"""Frames in a file of most arrays. Blocks of work begin on multiples of it, so that each owns whole files."""
 
 PICTURE_CHUNK = 8
-"""Frames in a chunk of pictures: short, so that reading one frame is cheap."""
+"""Frames in a chunk of pictures, of which a file holds several: short, so that reading one frame is cheap."""
 
-WORK_FOLDER = ".work"
-"""Beside the store, in a session's output folder: done marks, the lock and intermediate files."""
+WHOLE = 1 << 20
+"""As a chunk's length: all frames."""
+
+PLANES = ("plane_0", "plane_1", "plane_2")
+PAINTED = ("patch", "patch_origin", "outline", "strength")
 
 VIEWS = ("left", "right")
 
+LABEL_FILES = (
+    *("left.mp4", "right.mp4", "side-by-side.mp4", "anaglyph.mp4", "left.png", "right.png"),
+    *("traces.csv", "events.csv"),
+)
+"""All that a label's folder may hold of ours."""
+
 FIXED_SIZES = {
     "view": 2,
-    "lens": 2,
     "eye": 2,
     "xy": 2,
     "point": 32,
@@ -62,10 +70,16 @@ class Variable:
     units: str
     description: str
     chunk: int = BLOCK
+    by_bits: bool = False
+    """Packed bit plane by bit plane, which suits pictures with fine detail."""
 
 
-def _trace(units: str, description: str) -> Variable:
-    return Variable("eye", "float32", units, description)
+def _trace(units: str, description: str, chunk: int = WHOLE) -> Variable:
+    return Variable("eye", "float32", units, description, chunk)
+
+
+def _measure(units: str, description: str) -> Variable:
+    return _trace(units, description, 2 * BLOCK)
 
 
 _SOURCE = {
@@ -76,21 +90,21 @@ _SOURCE = {
     "upright": Variable("xy", "float32", "pixel", "The same length down the glasses, as it appears"),
     "thumbnail": Variable("thumbnail_y thumbnail_x", "uint8", "code", "Luma of the whole frame, for pairing"),
     "origin": Variable("xy", "int32", "pixel", "Top left corner of the window in the frame"),
-    "plane_0": Variable("y x", "uint8", "code", "The window's Y (or R) plane, as decoded", PICTURE_CHUNK),
+    "plane_0": Variable("y x", "uint8", "code", "The window's Y (or R) plane, as decoded", PICTURE_CHUNK, True),
     "plane_1": Variable("chroma_y chroma_x", "uint8", "code", "The window's U (or G) plane", PICTURE_CHUNK),
     "plane_2": Variable("chroma_y chroma_x", "uint8", "code", "The window's V (or B) plane", PICTURE_CHUNK),
 }
 
 _TRACK = {
-    "outline": Variable("lens point xy", "float32", "pixel", "Edge of the glass in the frame; NaN if not found"),
-    "confidence": Variable("lens", "float32", "1", "Confidence in the outline, 0 to 1"),
-    "status": Variable("lens", "uint8", "1", "0 usable, 1 not found, 2 covered, 3 turned away or leaving the window"),
+    "outline": Variable("eye point xy", "float32", "pixel", "Edge of the glass in the frame; NaN if not found"),
+    "confidence": Variable("eye", "float32", "1", "Confidence in the outline, 0 to 1"),
+    "status": Variable("eye", "uint8", "1", "0 usable, 1 not found, 2 covered, 3 turned away or leaving the window"),
 }
 
 _PAIRS = {
-    "time": Variable("", "float64", "s", "Time on the common clock"),
-    "source_index": Variable("view", "int32", "1", "Each view's source frame; -1 where it has none"),
-    "source_time": Variable("view", "float64", "s", "Each source frame's time on the common clock; NaN if none"),
+    "time": Variable("", "float64", "s", "Time on the common clock", WHOLE),
+    "source_index": Variable("view", "int32", "1", "Each view's source frame; -1 where it has none", WHOLE),
+    "source_time": Variable("view", "float64", "s", "Each source frame's time on the common clock; NaN if none", WHOLE),
 }
 
 TRACES = {
@@ -113,16 +127,18 @@ TRACES = {
     "residual": _trace("1", "Residual of the model's fit"),
     "residual_reflection": _trace("1", "Share of the reflection's structure left in the result"),
     "tracking_confidence": _trace("1", "Confidence in the outlines, 0 to 1"),
-    "strength": _trace("1", "Fade of the enhancement, 0 (not enhanced) to 1"),
+    "strength": _trace("1", "Fade of the enhancement, 0 (not enhanced) to 1", BLOCK),
     "status": _trace("1", "The tracker's status, or 4 where the frame has no partner"),
     "bridged": _trace("1", "1 where the parameters were carried over from other frames"),
     "seconds": _trace("s", "Processor time of the inference"),
 }
 
 _RESULT = {
-    "patch": Variable("view y x rgba", "uint8", "code", "Delivered picture around the glasses", PICTURE_CHUNK),
+    "patch": Variable("view y x rgba", "uint8", "code", "Delivered picture around the glasses", PICTURE_CHUNK, True),
     "patch_origin": Variable("view xy", "int32", "pixel", "Top left corner of the patch in the frame"),
-    "outline": Variable("view lens point xy", "float32", "pixel", "Edge of the glass, as used; NaN if none"),
+    "outline": Variable("view eye point xy", "float32", "pixel", "Edge of the glass, as used; NaN if none"),
+    "recovered": Variable("eye v u channel", "float16", "1", "The eye, in linear light as recorded", PICTURE_CHUNK),
+    "exposure_ratio": Variable("eye channel", "float32", "1", "The clear view's sensitivity over the blocked view's"),
     "confidence": Variable("eye v u", "uint8", "1/255", "Confidence in the recovered eye", PICTURE_CHUNK),
     "unobserved": Variable("eye v u", "bool", "1", "Where the other view misses the reflection", PICTURE_CHUNK),
     "scale_field": Variable("eye node_v node_u channel", "float32", "1", "Scale over the lens"),
@@ -131,10 +147,10 @@ _RESULT = {
 }
 
 _MEASURES = {
-    "flicker": _trace("grey level", "Change inside the lens since the frame before, beyond that of the nearby face"),
-    "lens_change": _trace("grey level", "Motion-compensated change inside the lens, blinks and noise included"),
-    "face_change": _trace("grey level", "Motion-compensated change of the nearby face"),
-    "tracking_slip": _trace("pixel", "By how much the outline's motion since the frame before missed the rim's"),
+    "flicker": _measure("grey level", "Change inside the lens since the frame before, beyond that of the nearby face"),
+    "lens_change": _measure("grey level", "Motion-compensated change inside the lens, blinks and noise included"),
+    "face_change": _measure("grey level", "Motion-compensated change of the nearby face"),
+    "tracking_slip": _measure("pixel", "By how much the outline's motion since the frame before missed the rim's"),
 }
 
 _TABLES = {
@@ -151,7 +167,18 @@ def variables(group: str) -> dict[str, Variable]:
     return _TABLES[group.partition("/")[0]][1]
 
 
+def variable(group: str, name: str) -> Variable:
+    """A name that the table lacks is a trace of a user's method."""
+    return variables(group).get(name) or _trace("1", f"The method's own trace {name}")
+
+
 def dimensions(group: str, name: str) -> tuple[str, ...]:
     """The names of a variable's dimensions, time first."""
-    time, table = _TABLES[group.partition("/")[0]]
-    return (time, *table[name].axes.split())
+    return (_TABLES[group.partition("/")[0]][0], *variable(group, name).axes.split())
+
+
+def taken_names() -> set[str]:
+    """What a method's own trace cannot be called, since it shares a dataset and tables with these."""
+    tables = [(group, name) for group in (PAIRS, RESULTS, MEASURES) for name in variables(group)]
+    names = {one for group, name in tables for one in (name, *dimensions(group, name))}
+    return names | {"lens", "session", "label", "left_frame", "right_frame"}

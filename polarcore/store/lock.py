@@ -6,8 +6,8 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from polarcore.engine.records import WORK_FOLDER
 from polarcore.errors import InputError
-from polarcore.store.layout import WORK_FOLDER
 
 _GLANCE_SECONDS = 0.3
 """Outlasts `is_locked`, which holds the lock for an instant."""

@@ -1,7 +1,7 @@
 """Reading and writing a session's Zarr store."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -9,23 +9,22 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import zarr
 from numpy.typing import ArrayLike, DTypeLike
-from zarr.codecs import BloscCodec
 
+from polarcore.engine.keys import Place
 from polarcore.errors import InputError
-from polarcore.files import remove_folder
-from polarcore.store import layout, ledger
-from polarcore.store.chunks import COMPRESSOR, LEVEL, Chunks
+from polarcore.files import remove_folder, sync
+from polarcore.store import layout
+from polarcore.store.arrays import METADATA, Array, DamagedError, create_array, open_array
 
 if TYPE_CHECKING:
     import xarray
 
 STORE_NAME = "session.zarr"
-_METADATA = "zarr.json"
 
 
 @dataclass(frozen=True, init=False)
-class Store:
-    """A store by its path. It holds no state, so it is cheap to send to a worker."""
+class Store(Place):
+    """A store by its path. It holds no state, so it is cheap to send to a worker. It reads every format version."""
 
     path: Path
 
@@ -42,59 +41,89 @@ class Store:
                 f"{layout.FORMAT_VERSION}. Upgrade polarcore, or choose another output folder",
             )
 
-    def create(self, group: str, sizes: Mapping[str, int], *, dtypes: Mapping[str, DTypeLike] | None = None) -> None:
-        """Make each of the group's variables whose dimensions are all fixed or in `sizes`.
+    def create(
+        self,
+        group: str,
+        sizes: Mapping[str, int],
+        names: Iterable[str] | None = None,
+        *,
+        dtypes: Mapping[str, DTypeLike] | None = None,
+    ) -> None:
+        """Make the named variables, or else all of the group's whose dimensions are fixed or in `sizes`.
 
         Arrays that already fit are kept with their data, others are replaced. `dtypes` overrides types by name.
         """
         self._require_group(group)
-        known = {**layout.FIXED_SIZES, **sizes}
-        for name, variable in layout.variables(group).items():
-            dimensions = layout.dimensions(group, name)
-            if all(dimension in known for dimension in dimensions):
-                shape = tuple(int(known[dimension]) for dimension in dimensions)
-                self._require_array(group, name, shape, np.dtype((dtypes or {}).get(name, variable.dtype)))
+        for name, (shape, dtype) in self.misfits(group, sizes, names, dtypes).items():
+            remove_folder(path := self.path / group / name)
+            create_array(path, shape, dtype, layout.variable(group, name), layout.dimensions(group, name))
 
-    def write(self, group: str, start: int, **arrays: ArrayLike) -> None:
-        """Write frames from `start` on. They must fill whole chunks, since two writers in one chunk lose frames."""
-        for name, given in arrays.items():
-            chunks = self._chunks(group, name)
-            ledger.note_files(chunks.folder / _METADATA, *chunks.write(start, np.asarray(given, chunks.dtype)))
+    def misfits(
+        self, group: str, sizes: Mapping[str, int], names: Iterable[str] | None, dtypes: Mapping[str, DTypeLike] | None
+    ) -> dict[str, tuple[tuple[int, ...], np.dtype]]:
+        """The shape and type of each array that `create` would have to make."""
+        known, found = {**layout.FIXED_SIZES, **sizes}, {}
+        for name in names or layout.variables(group):
+            if names or known.keys() >= set(layout.dimensions(group, name)):
+                shape = tuple(int(known[dimension]) for dimension in layout.dimensions(group, name))
+                dtype = np.dtype((dtypes or {}).get(name, layout.variable(group, name).dtype))
+                existing = self._metadata(self.path / group / name)
+                if (existing.get("shape"), existing.get("data_type")) != (list(shape), dtype.name):
+                    found[name] = shape, dtype
+        return found
+
+    def array(self, group: str, name: str) -> Array:
+        return open_array(self.path / group / name)
+
+    def write(self, group: str, start: int, /, **arrays: ArrayLike) -> None:
+        """Write frames from `start` on. They must fill whole files, since two writers in one would lose frames."""
+        for name, values in arrays.items():
+            self.array(group, name).write(start, values)
 
     def read(self, group: str, name: str, start: int = 0, stop: int | None = None) -> np.ndarray:
-        """Read frames `start` to `stop`, cut off at the array's end. A missing chunk is an error, never zeros."""
-        return self._chunks(group, name).read(start, stop)
+        """Read frames `start` to `stop`, cut off at the array's end. A lost or bad file is an error, never zeros."""
+        return self.array(group, name).read(start, stop)
 
     def check_chunks(self, group: str) -> None:
-        """Raise unless every array of the group has all its chunks."""
+        """Raise unless every array of the group has all its files."""
         for name in self.names(group):
-            self._chunks(group, name).check()
+            self.array(group, name).check()
 
     def shape(self, group: str, name: str) -> tuple[int, ...]:
         """A variable's shape, frames first."""
-        return self._chunks(group, name).shape
+        return self.array(group, name).shape
 
     def names(self, group: str) -> list[str]:
-        """The variables that the group has, in the layout's order."""
-        return [name for name in layout.variables(group) if (self.path / group / name / _METADATA).exists()]
+        """The variables that the group has, in the layout's order, then a method's own traces."""
+        possible = [*layout.variables(group), *self.attrs(group).get("own_traces", ())]
+        return [name for name in possible if (self.path / group / name / METADATA).exists()]
 
     def attrs(self, group: str = layout.ROOT) -> dict[str, Any]:
-        """A group's attributes; none if it does not exist."""
+        """A group's attributes; none if it does not exist or they are damaged, which the next run mends."""
         return self._metadata(self.path / group).get("attributes", {})
+
+    def has_attrs(self, group: str, values: Mapping[str, Any]) -> bool:
+        stored = self.attrs(group)
+        return all(_json(stored.get(name, "")) == _json(value) for name, value in values.items())
+
+    def has_group(self, group: str) -> bool:
+        """Whether the group, and those above it, can be opened."""
+        above = group == layout.ROOT or self.has_group(group.rpartition("/")[0])
+        return above and bool(self._metadata(self.path / group))
 
     def set_attrs(self, group: str = layout.ROOT, /, **values: Any) -> None:
         """Set attributes, keeping the others. Arrays become lists. Only one process at a time may do so per group."""
         self._require_group(group)
-        before = self.attrs(group)
-        after = before | json.loads(json.dumps(values, default=_plain))
-        if after != before:
-            zarr.open_group(self.path / group, mode="r+").attrs.put(after)
-        ledger.note_attrs(group, *values)
+        if not self.has_attrs(group, values):
+            zarr.open_group(self.path / group, mode="r+").attrs.update(json.loads(_json(values)))
+            sync(self.path / group / METADATA)
+            sync(self.path / group)
 
     def labels(self, *, unfinished: bool = False) -> list[str]:
         """The labels that have results, sorted. Those that a run is still changing count only on request."""
-        names = sorted(group.parent.name for group in (self.path / layout.RESULTS).glob(f"[!.]*/{_METADATA}"))
-        return [name for name in names if unfinished or self.attrs(layout.result(name)).get("complete", True)]
+        names = sorted(group.parent.name for group in (self.path / layout.RESULTS).glob(f"[!.]*/{METADATA}"))
+        attrs = {name: {} if unfinished else self.attrs(layout.result(name)) for name in names}
+        return [name for name in names if unfinished or attrs[name].get("complete", bool(attrs[name]))]
 
     def warnings(self, labels: list[str]) -> list[str]:
         """What the stages had to say about the session and about these labels' results, each once."""
@@ -107,70 +136,34 @@ class Store:
         """Delete a group, if it exists."""
         remove_folder(self.path / group)
 
-    def move_out(self, group: str, to: Path) -> None:
-        """Take a group, if it exists, out of the store."""
-        if (self.path / group).exists():
-            remove_folder(to)
-            to.parent.mkdir(parents=True, exist_ok=True)
-            (self.path / group).rename(to)
-
-    def move_in(self, group: str, source: Path) -> None:
-        """Put back a group that `move_out` took."""
-        if source.exists():
-            self.remove(group)
-            self._require_group(group.rpartition("/")[0])
-            source.rename(self.path / group)
-
     def dataset(self, group: str) -> "xarray.Dataset":
         """A group as a lazily loaded dataset, once all its chunks are known to be there."""
         import xarray
 
         self.check_version()
+        if not self.has_group(group):
+            raise DamagedError(self.path / group / METADATA)
         self.check_chunks(group)
         return xarray.open_dataset(self.path / group, engine="zarr", consolidated=False)
 
     def _require_group(self, group: str) -> None:
-        if (self.path / group / _METADATA).exists():
-            return
         if group != layout.ROOT:
             self._require_group(group.rpartition("/")[0])
-        attributes = {"format_version": layout.FORMAT_VERSION} if group == layout.ROOT else {}
-        try:
+        if not self._metadata(self.path / group):
+            (self.path / group / METADATA).unlink(missing_ok=True)
+            attributes = {"format_version": layout.FORMAT_VERSION} if group == layout.ROOT else {}
             zarr.create_group(self.path / group, attributes=attributes)
-        except zarr.errors.ContainsGroupError:
-            return  # Another worker was quicker.
-
-    def _require_array(self, group: str, name: str, shape: tuple[int, ...], dtype: np.dtype) -> None:
-        path, variable = self.path / group / name, layout.variables(group)[name]
-        existing = self._metadata(path)
-        if existing.get("shape") == list(shape) and existing["data_type"] == dtype.name:
-            return
-        remove_folder(path)
-        zarr.create_array(
-            path,
-            shape=shape,
-            chunks=(variable.chunk, *(max(size, 1) for size in shape[1:])),
-            dtype=dtype,
-            fill_value=np.nan if dtype.kind == "f" else 0,
-            compressors=BloscCodec(cname=COMPRESSOR, clevel=LEVEL, shuffle="shuffle"),
-            chunk_key_encoding={"name": "default", "separator": "."},
-            dimension_names=layout.dimensions(group, name),
-            attributes={"units": variable.units, "long_name": variable.description},
-        )
-
-    def _chunks(self, group: str, name: str) -> Chunks:
-        if not (metadata := self._metadata(self.path / group / name)):
-            raise InputError(self.path, f"{group}/{name} is missing. Run `polarcore process` to make it")
-        return Chunks.described_by(metadata, self.path / group / name)
 
     @staticmethod
     def _metadata(node: Path) -> dict[str, Any]:
         try:
-            return json.loads((node / _METADATA).read_bytes())
-        except FileNotFoundError:
+            return json.loads((node / METADATA).read_bytes())
+        except (FileNotFoundError, NotADirectoryError, ValueError):
             return {}
-        except ValueError as error:
-            raise InputError(node / _METADATA, f"damaged ({error}). Delete its folder and process again") from error
+
+
+def _json(value: Any) -> str:
+    return json.dumps(value, default=_plain)
 
 
 def _plain(value: Any) -> Any:

@@ -9,11 +9,12 @@ import numpy as np
 
 from polarcore.analysis.folder import finished_stores, is_session, session_folders
 from polarcore.analysis.jitter import rms
+from polarcore.engine.blocks import spans
+from polarcore.engine.keys import make_key
 from polarcore.errors import InputError
 from polarcore.session.typed import suggest
-from polarcore.stages.blocks import make_key, spans
-from polarcore.stages.delivery import source_views
 from polarcore.store import layout
+from polarcore.store.delivery import source_views
 from polarcore.store.store import STORE_NAME, Store
 from polarcore.study.framing import Framing, frame_clip
 from polarcore.study.key import Clip
@@ -78,7 +79,7 @@ def content(store: Store, versions: Sequence[str], start: int, stop: int, framin
     digest, settings = hashlib.sha256(), []
     for group in (layout.result(version) for version in versions if version not in COMPUTED):
         settings.append([store.attrs(group).get(name) for name in ("deliver", "response", "t_b", "t_g")])
-        for first, last in spans(stop - start, layout.BLOCK):
+        for first, last in spans(stop - start, 64):
             digest.update(store.read(group, "patch", start + first, start + last).tobytes())
     frames = store.read(layout.PAIRS, "source_index", start, stop)
     return make_key(store.path.parent.name, frames, framing, settings, digest.hexdigest())

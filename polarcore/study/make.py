@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
+from polarcore.engine.keys import make_key
 from polarcore.errors import InputError, PolarcoreError
 from polarcore.files import PARTIAL
 from polarcore.session.typed import read_model
-from polarcore.stages.blocks import make_key
 from polarcore.store.lock import locked
 from polarcore.store.store import Store
 from polarcore.study import clips

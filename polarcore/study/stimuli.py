@@ -8,9 +8,9 @@ import numpy as np
 from polarcore.media.anaglyph import anaglyph
 from polarcore.media.finish import OUTPUT, paste_rgb
 from polarcore.media.pixels import to_rgb8
-from polarcore.stages.delivery import base_frames, source_views
-from polarcore.stages.enhance import render_patches
 from polarcore.store import layout
+from polarcore.store.delivery import base_frames, source_views
+from polarcore.store.patches import render_patches
 from polarcore.store.store import Store
 from polarcore.study.clips import COMPUTED, reference_label, shown_rows
 from polarcore.study.framing import Box

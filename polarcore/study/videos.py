@@ -11,8 +11,8 @@ import numpy as np
 
 from polarcore.media.pixels import Planes
 from polarcore.media.writer import VideoWriter
-from polarcore.stages.delivery import source_views
 from polarcore.store import layout
+from polarcore.store.delivery import source_views
 from polarcore.store.store import Store
 from polarcore.study.key import Clip, Key
 from polarcore.study.plan import Mode, Order

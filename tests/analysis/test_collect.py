@@ -4,9 +4,9 @@ import pandas as pd
 import pytest
 
 from polarcore.analysis.collect import traces_dataset, traces_table
+from polarcore.analysis.paper_figures import comparison_figure
 from polarcore.analysis.traces import write_traces_csv
 from polarcore.errors import InputError
-from polarcore.stages.figures import comparison_figure
 
 
 def test_sessions_of_different_lengths_and_labels_share_one_object(tmp_path):

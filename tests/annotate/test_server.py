@@ -9,7 +9,7 @@ from fastapi.testclient import TestClient
 
 from polarcore.annotate.server import create_app
 from polarcore.errors import InputError
-from polarcore.stages import pipeline
+from polarcore.runs import pipeline
 from polarcore.store import layout
 
 

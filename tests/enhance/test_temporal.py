@@ -7,7 +7,7 @@ import rigs
 from enhancing import Bench, rms
 
 from polarcore.enhance.footage import Footage
-from polarcore.stages.enhance import HALO
+from polarcore.methods.temporal.clip import HALO
 
 
 @cache

@@ -37,7 +37,7 @@ def test_a_cluster_gives_the_results_of_a_local_run(cluster, long_session, undis
     command = ("process", long_session, "--out", folder.parent, "--scheduler", address)
     with started("polarcore", *command, log=tmp_path / "log") as run:
         if kill:
-            wait_for(lambda: marks(folder, "enhance"))
+            wait_for(lambda: marks(folder, "separate"))
             workers[0].kill()
         assert run.wait(timeout=600) == 0, (tmp_path / "log").read_text()
     assert_same_results(folder, undisturbed)

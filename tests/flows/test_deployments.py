@@ -15,7 +15,7 @@ import rigs
 from runs import family, free_port, polarcore, program, started, wait_for
 
 from polarcore.flows.environment import NO_TELEMETRY
-from polarcore.stages.pipeline import STAGES
+from polarcore.runs.pipeline import STAGES
 from polarcore.store.status import read_status
 
 pytestmark = pytest.mark.slow
@@ -108,6 +108,7 @@ def test_schedule_picks_up_a_session_that_is_dropped_in_later(tmp_path):
         assert "already writes" in polarcore(*command).stderr
         address = re.search(r"http://127\S+", log.read_text())[0]
         assert "<html" in httpx.get(address, trust_env=False, follow_redirects=True).text.lower()
+        assert httpx.post(f"{address}/api/flow_runs/filter", trust_env=False).status_code in (401, 403)
         rigs.session_copy(inbox / "alice")
         wait_for(lambda: "1 processed" in log.read_text(), seconds=400)
         assert read_status(next(out.glob("*/session.zarr")).parent).state == "finished"

@@ -39,7 +39,7 @@ def test_a_batch_goes_through_a_flow_and_a_rerun_starts_nothing(tmp_path):
     assert len(decoded(out / "[b]Zoë {x}/temporal/left.mp4")) == rigs.SMALL["frames"]
     assert "did you mean 'left'" in index(out)["broken"]["error"]
     log = (out / "polarcore.log").read_text()
-    assert "enhance ran" in log and "Finished in state Failed" in log
+    assert "separate ran" in log and "Finished in state Failed" in log
 
     again = polarcore("process", tmp_path / "in/[b]Zoë {x}", "--out", out, env=PROFILE)
     assert again.returncode == 0

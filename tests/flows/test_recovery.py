@@ -68,7 +68,7 @@ def test_a_second_run_is_refused_and_a_dead_worker_is_replaced(long_session, und
     command = ("process", long_session, "--out", folder.parent, "--workers", 1)
     with started("polarcore", *command, log=tmp_path / "log") as run:
         wait_for(lambda: marks(folder, "ingest"))
-        (worker,) = (process for process in family(run) if not process.children())
+        (worker,) = (process for process in family(run) if "spawn_main" in " ".join(process.cmdline()))
         worker.kill()
         run.send_signal(signal.SIGSTOP)
         second = polarcore(*command)

@@ -1,7 +1,9 @@
+import re
+
 import pytest
 
 from polarcore.errors import InputError
-from polarcore.session.batch import find_sessions, require_sessions
+from polarcore.session.batch import Entry, find_sessions, name_of, require_sessions
 from polarcore.session.load import load_session
 
 T_G = "[[0.5, 0, 0], [0, 0.5, 0], [0, 0, 0.5]]"
@@ -76,8 +78,33 @@ def test_a_manifest_in_a_folder_covers_the_sessions_beside_it(tmp_path):
 )
 def test_a_faulty_manifest_is_named_with_its_cause(tmp_path, text, cause):
     make(tmp_path, {"manifest.yaml": text})
-    with pytest.raises(InputError, match=f"manifest.yaml.*{cause}"):
-        find_sessions(tmp_path)
+    (entry,) = find_sessions(tmp_path)
+    assert re.search(f"manifest.yaml.*{cause}", str(entry.error))
+    with pytest.raises(InputError, match=cause):
+        find_sessions(tmp_path / "manifest.yaml")
+
+
+@pytest.mark.parametrize(
+    "text", ["- a\n- b", "{{ template }}: [", "defaults:\n  replicas: 3", "kind: Pod\ndefaults: x"]
+)
+@pytest.mark.parametrize("named", ["", "in", "in/a"])
+def test_another_program_s_manifest_is_passed_over(tmp_path, text, named):
+    make(tmp_path, {"manifest.yaml": text, "in/a/left.mp4": "", "in/a/right.mp4": ""})
+    assert find_sessions(tmp_path / named) == [Entry(tmp_path / "in/a")]
+
+
+@pytest.mark.parametrize("text", ["defaults:\n\tfps: 30", "defaults:\n  calibraton: x.yaml", "defaults: {fps: no}"])
+def test_a_faulty_manifest_of_ours_fails_the_sessions_below_it_and_no_others(tmp_path, text):
+    make(tmp_path, {"day/manifest.yaml": text, "day/a/left.mp4": "", "b/left.mp4": ""})
+    assert [(entry.path.name, bool(entry.error)) for entry in find_sessions(tmp_path)] == [("b", False), ("a", True)]
+    assert find_sessions(tmp_path / "day/a")[0].error.path == tmp_path / "day/manifest.yaml"
+
+
+def test_a_key_that_is_a_list_fails_only_its_own_session(tmp_path):
+    make(tmp_path, {"a/session.yaml": "tags:\n  [[a], [b]]: x", "b/left.mp4": ""})
+    assert [name_of(entry.path) for entry in require_sessions([tmp_path], skip=tmp_path / "out")] == ["a", "b"]
+    with pytest.raises(InputError, match="plain words"):
+        load_session(tmp_path / "a")
 
 
 @pytest.mark.parametrize("listing", ["", "sessions: [day]"])

@@ -13,14 +13,13 @@ from polarcore.errors import InputError
 from polarcore.media.finish import OUTPUT
 from polarcore.media.pixels import to_rgb8
 from polarcore.model.colour import Curve
-from polarcore.session.load import load_session
-from polarcore.session.views import open_views
+from polarcore.runs.pipeline import open_job, run_stages
+from polarcore.runs.recording import open_recording
+from polarcore.session.batch import Entry
 from polarcore.settings import parse_settings
-from polarcore.stages import export, pair
-from polarcore.stages.delivery import delivered_frames
-from polarcore.stages.job import Job
-from polarcore.stages.kept import open_session
+from polarcore.stages import export
 from polarcore.store import layout
+from polarcore.store.delivery import delivered_frames
 
 SRGB = Curve.named("srgb")
 DELIVER = np.array([[1.3, 0.02, 0], [0, 1.2, 0.03], [0.01, 0, 1.4]])
@@ -30,19 +29,10 @@ PASTED = (200, 90, 60)
 def prepare(folder, keys="", starts=(0, 0), sides=(0, 1), **options):
     """A paired job whose label brightens each frame and pastes one plain square."""
     (folder / "session.yaml").write_text(keys)
-    session = load_session(folder)
-    job = Job(
-        session,
-        open_views(session),
-        folder / "out" / session.name,
-        parse_settings("reversal", ["crf=8"]),
-        "test",
-        **options,
-    )
-    job.store.set_attrs(session=session.model_dump(mode="json"))
+    job = open_job(folder, folder / "out", method="reversal", overrides=["crf=8"], label="test", **options)
     for number, view in enumerate(job.views):
         fill_source(job, number, head_pose(view.timestamps + starts[number], sides[number]))
-    pair.run(job)
+    run_stages(job, ["pair", "keep"])
     rows, group = job.store.shape(layout.PAIRS, "time")[0], layout.result("test")
     patch = np.full((rows, 2, 24, 32, 4), (*PASTED, 0), np.uint8)
     patch[:, :, 4:20, 8:24, 3] = 255
@@ -96,8 +86,8 @@ def test_segments_join_with_every_frame_its_timing_and_tags(tmp_path):
     times = np.delete(np.arange(43) / 30 + np.random.default_rng(0).uniform(0, 0.004, 43), [12, 25, 26])
     images = record(tmp_path, times=times - times[0], transfer=1)
     job = prepare(tmp_path)
-    export.run(job)
-    assert job.blocks_run["export"] >= 6
+    job.run("export")
+    assert job.blocks_run["export.parts"] >= 6
     for side, sources in zip(layout.VIEWS, images, strict=True):
         shown_at, frames = played(job.folder / "test" / f"{side}.mp4")
         assert shown_at == pytest.approx(played(tmp_path / f"{side}.mp4")[0], abs=1e-6)
@@ -117,7 +107,7 @@ def test_the_lenses_are_encoded_more_finely_wherever_they_go(tmp_path):
     outline[4:, ..., 0] += 144
     outline[:, :, 1, 0] = np.nan
     job.store.write(layout.result("test"), 0, outline=outline)
-    export.run(job)
+    job.run("export")
     exact = [to_rgb8(planes, OUTPUT) for _, planes in delivered_frames(job.store, "test", 0, 0, 8)]
     for number, picture in enumerate(played(job.folder / "test" / "left.mp4")[1]):
         left, right = (psnr(picture[box], exact[number][box]) for box in (np.s_[64:, :64], np.s_[64:, 128:]))
@@ -134,7 +124,7 @@ def test_the_lenses_are_encoded_more_finely_wherever_they_go(tmp_path):
 )
 def test_other_sources_come_out_alike(tmp_path, form):
     images = record(tmp_path, 3, **form)
-    export.run(job := prepare(tmp_path))
+    (job := prepare(tmp_path)).run("export")
     frames = played(job.folder / "test" / "right.mp4")[1]
     assert len(frames) == 3
     assert all(map(shows, frames, images[1]))
@@ -146,14 +136,14 @@ def test_other_sources_come_out_alike(tmp_path, form):
 @pytest.mark.parametrize("start", [0, 0.2])
 def test_audio_stays_in_step(tmp_path, suffix, audio, start):
     record(tmp_path, 30, suffix, audio=audio, audio_start=0.1)
-    export.run(job := prepare(tmp_path, f"start: {start}"))
+    (job := prepare(tmp_path, f"start: {start}")).run("export")
     assert click_time(job.folder / "test" / "left.mp4") == pytest.approx(0.5 - start, abs=0.003)
 
 
 def test_a_head_start_is_found_and_start_and_end_cut_both_views_at_one_moment(tmp_path):
     images = record(tmp_path, 120, audio="aac")
     job = prepare(tmp_path, "start: 0:01\nend: 2", starts=(0, 20 / 30))
-    export.run(job)
+    job.run("export")
     assert job.store.attrs(layout.PAIRS)["offset"] == pytest.approx(20 / 30, abs=0.01)
     assert job.store.read(layout.PAIRS, "source_index").tolist() == [[n, n - 20] for n in range(30, 60)]
     times, frames = played(job.folder / "test" / "right.mp4")
@@ -165,7 +155,7 @@ def test_a_head_start_is_found_and_start_and_end_cut_both_views_at_one_moment(tm
 
 def test_each_output_keeps_the_frames_that_have_no_partner(tmp_path):
     record(tmp_path)
-    export.run(job := prepare(tmp_path, "offset: -0.5", starts=(0.5, 0)))
+    (job := prepare(tmp_path, "offset: -0.5", starts=(0.5, 0))).run("export")
     assert [len(played(job.folder / "test" / f"{side}.mp4")[1]) for side in layout.VIEWS] == [40, 40]
     assert "left view has 15 frames" in " ".join(job.store.attrs(layout.PAIRS)["warnings"])
 
@@ -189,7 +179,7 @@ def test_a_damaged_frame_is_dropped_and_reported(tmp_path):
         for number, image in enumerate(pictures(6, seed=seed)):
             Image.fromarray(image).save(tmp_path / side / f"{number}.png")
     (tmp_path / "right" / "3.png").write_bytes(b"")
-    export.run(job := prepare(tmp_path, "fps: 25"))
+    (job := prepare(tmp_path, "fps: 25")).run("export")
     assert played(job.folder / "test" / "right.mp4")[0] == pytest.approx(np.array([0, 1, 2, 4, 5]) / 25)
     assert job.store.read(layout.PAIRS, "source_index")[3].tolist() == [3, -1]
     assert "frame 3 of right" in " ".join(job.store.attrs(layout.PAIRS)["warnings"])
@@ -199,7 +189,7 @@ def test_stills_also_become_pictures(tmp_path):
     images = pictures(2, 97, 65)
     for side, image in zip(layout.VIEWS, images, strict=True):
         Image.fromarray(image).save(tmp_path / f"{side}.png")
-    export.run(job := prepare(tmp_path))
+    (job := prepare(tmp_path)).run("export")
     assert abs(np.array(Image.open(job.folder / "test" / "right.png")) - wanted(images[1])).max() <= 1
     assert shows(played(job.folder / "test" / "right.mp4")[1][0], images[1])
     assert job.store.attrs(layout.PAIRS)["warnings"] == []
@@ -208,7 +198,7 @@ def test_stills_also_become_pictures(tmp_path):
 @pytest.mark.parametrize("sides", [(0, 1), (1, 0)])
 def test_side_by_side_is_synchronised_with_the_left_camera_on_the_left(tmp_path, sides):
     images = record(tmp_path)
-    export.run(job := prepare(tmp_path, "offset: 0.2", starts=(0, 0.2), sides=sides, stereo="side-by-side"))
+    (job := prepare(tmp_path, "offset: 0.2", starts=(0, 0.2), sides=sides, stereo="side-by-side")).run("export")
     frames = played(job.folder / "test" / "side-by-side.mp4")[1]
     assert len(frames) == 34
     assert job.store.attrs(layout.PAIRS)["swapped"] == (sides == (1, 0))
@@ -222,38 +212,37 @@ def test_the_anaglyph_converges_on_the_glasses(tmp_path):
     record(tmp_path, 3)
     job = prepare(tmp_path, stereo="anaglyph")
     job.store.set_attrs(layout.PAIRS, face_offset=[-10, 4])
-    export.run(job)
+    job.run("export")
     assert played(job.folder / "test" / "anaglyph.mp4")[1][0].shape == (60, 86, 3)
 
 
 def test_a_rerun_redoes_only_a_missing_video(tmp_path):
     record(tmp_path)
-    export.run(job := prepare(tmp_path))
+    (job := prepare(tmp_path)).run("export")
     assert not list(job.scratch.rglob("*.mp4"))
-    export.run(again := replace(job))
+    (again := replace(job)).run("export")
     assert not again.blocks_run
     before = (job.folder / "test" / "left.mp4").read_bytes()
     (job.folder / "test" / "left.mp4").unlink()
-    export.run(again := replace(job))
-    assert again.blocks_run["export.join"] == 1
+    (again := replace(job)).run("export")
+    assert again.blocks_run["export"] == 1
     assert (job.folder / "test" / "left.mp4").read_bytes() == before
 
 
 def test_kept_frames_and_audio_stand_in_for_the_source(tmp_path):
     record(tmp_path, audio="aac")
-    export.run(job := prepare(tmp_path, keep_frames=True))
+    (job := prepare(tmp_path, keep_frames=True)).run("export")
     before = played(job.folder / "test" / "left.mp4")
     for path in tmp_path.glob("*.mp4"):
         path.unlink()
     shutil.rmtree(job.folder / "test")
-    session, views = open_session(tmp_path, None, tmp_path / "out")
-    export.run(replace(job, session=session, views=views))
+    replace(job, **open_recording(Entry(tmp_path), tmp_path / "out")._asdict()).run("export")
     after = played(job.folder / "test" / "left.mp4")
     assert np.array_equal(after[0], before[0])
     assert np.array_equal(after[1], before[1])
     assert click_time(job.folder / "test" / "left.mp4") == pytest.approx(0.5, abs=0.003)
     with pytest.raises(InputError, match="no left view"):
-        open_session(tmp_path, None, tmp_path / "elsewhere")
+        open_recording(Entry(tmp_path), tmp_path / "elsewhere")
 
 
 def test_delivered_frames_in_a_box_need_the_unchanged_source(tmp_path):
@@ -270,10 +259,10 @@ def test_delivered_frames_in_a_box_need_the_unchanged_source(tmp_path):
 
 def test_new_settings_remove_a_3d_video_that_they_outdate(tmp_path):
     record(tmp_path, 3)
-    export.run(job := prepare(tmp_path, stereo="side-by-side"))
-    export.run(replace(job, stereo=None))
+    (job := prepare(tmp_path, stereo="side-by-side")).run("export")
+    replace(job, stereo=None).run("export")
     assert (job.folder / "test" / "side-by-side.mp4").exists()
-    export.run(replace(job, stereo=None, settings=parse_settings("reversal", ["crf=20"])))
+    replace(job, stereo=None, settings=parse_settings("reversal", ["crf=20"])).run("export")
     assert sorted(path.name for path in (job.folder / "test").iterdir()) == ["left.mp4", "right.mp4"]
 
 
@@ -281,6 +270,6 @@ def test_a_source_cut_off_during_the_run_leaves_no_video(tmp_path):
     record(tmp_path, suffix=".mkv")
     job = prepare(tmp_path)
     (tmp_path / "left.mkv").write_bytes((tmp_path / "left.mkv").read_bytes()[:9000])
-    with pytest.raises(InputError, match="can no longer be decoded"):
-        export.run(job)
+    with pytest.raises(InputError, match=r"left\.mkv: it changed during the run"):
+        job.run("export")
     assert not list(job.folder.glob("test/*"))

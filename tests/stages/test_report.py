@@ -1,6 +1,7 @@
 """Measuring and reporting on what the pipeline really leaves."""
 
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -9,15 +10,16 @@ import rigs
 from typer.testing import CliRunner
 
 from polarcore.analysis.events import find_events
+from polarcore.analysis.paper_figures import comparison_figure
 from polarcore.analysis.summary import summarise
 from polarcore.analysis.traces import read_traces
 from polarcore.errors import PolarcoreError
 from polarcore.flows.cli import app
+from polarcore.runs.pipeline import STAGES, open_job, run_stages
+from polarcore.runs.remake import remake_reports
 from polarcore.stages import measure
-from polarcore.stages.figures import comparison_figure
-from polarcore.stages.pipeline import STAGES, open_job, run_stages
-from polarcore.stages.remake import remake_reports
 from polarcore.store import layout
+from polarcore.store.store import Store
 
 CLEAN = {"frames": 80, "glare": 0, "events": (("blink", 20, 23), ("blink", 62, 66), ("saccade", 40))}
 
@@ -48,19 +50,20 @@ def test_a_clip_with_no_glare_has_no_reflection_left_and_is_good(job):
     assert summary.verdict == "good"
 
 
-def test_flicker_does_not_change_at_the_edges_of_blocks(job):
-    whole = read_traces(job.store, job.label).values["flicker"]
+def test_flicker_does_not_change_at_the_edges_of_blocks(job, monkeypatch):
+    whole, written = read_traces(job.store, job.label).values["flicker"], {}
+    monkeypatch.setattr(Store, "write", lambda store, group, start, **traces: written.update(traces))
     measure.measure_block(job.store, job.label, 64, 80, 30)
     # Each block lays out its grid from its own first outline, hence the tolerance.
-    np.testing.assert_allclose(read_traces(job.store, job.label).values["flicker"], whole, atol=0.3)
+    np.testing.assert_allclose(written["flicker"], whole[64:], atol=0.3)
 
 
 def test_an_outline_that_jumps_for_a_frame_is_found_and_blamed(job):
     outlines = job.store.read(layout.track(1), "outline")
     outlines[50, ..., 0] += 3
+    shutil.rmtree(job.scratch)  # or its blocks would be copied
     job.store.write(layout.track(1), 0, outline=outlines)
-    job.label = "jumped"
-    run_stages(job, STAGES[STAGES.index("estimate") : STAGES.index("export")])
+    run_stages(replace(job, label="jumped"), STAGES[STAGES.index("separate") : STAGES.index("export")])
     assert {(event.onset, event.cause) for event in find_events(read_traces(job.store, "jumped"))} == {(50, "tracking")}
 
 
@@ -99,7 +102,8 @@ def test_a_damaged_session_does_not_stop_the_others(job):
     damaged = shutil.copytree(job.folder, job.folder.with_name("damaged"))
     shutil.rmtree(damaged / "session.zarr" / layout.measures(job.label))
     (job.folder / "report.html").unlink()
-    with pytest.raises(PolarcoreError, match=r"damaged.*flicker is missing"):
+    shutil.rmtree(damaged / ".work")
+    with pytest.raises(PolarcoreError, match=r"damaged.*flicker: .* is missing"):
         remake_reports(job.folder.parent)
     assert (job.folder / "report.html").exists()
 

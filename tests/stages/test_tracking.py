@@ -12,17 +12,17 @@ from polarcore.errors import InputError
 from polarcore.glasses.rim import Rim
 from polarcore.glasses.tracker import Status
 from polarcore.media.pixels import crop
+from polarcore.runs.pipeline import open_job, run_stages
 from polarcore.session.schema import Correction, Lenses
 from polarcore.stages import ingest, track
-from polarcore.stages.pipeline import open_job, run_stages
-from polarcore.store import layout
+from polarcore.store import arrays, layout
 
 STAGES = ("survey", "ingest", "track")
 UNMARKED = {"markers": False, "outlines": False}
 
 
-def tracked(out, keep_frames=False, **options):
-    job = open_job(rigs.session(**options), out, keep_frames=keep_frames)
+def tracked(out, **options):
+    job = open_job(rigs.session(**options), out)
     run_stages(job, STAGES)
     return job
 
@@ -51,13 +51,11 @@ def test_outlines_lie_on_the_glass_and_each_point_stays_put(tmp_path, options):
     assert (offsets[:, 0] - offsets[:, 1]).std() < 0.2
 
 
-@pytest.mark.parametrize("keep_frames", [False, True])
-def test_the_store_holds_the_source_planes_exactly(tmp_path, monkeypatch, keep_frames):
-    monkeypatch.setattr(ingest, "LARGE_WINDOW", 100_000)
-    job = tracked(tmp_path, keep_frames)
+def test_the_store_holds_the_source_planes_exactly(tmp_path, monkeypatch):
+    monkeypatch.setattr(arrays, "LARGEST_SHARD", 100_000)
+    job = tracked(tmp_path)
     view, group = job.views[1], layout.source(1)
     _, height, width = job.store.shape(group, "plane_0")
-    assert ((width, height) == (view.width, view.height)) == keep_frames
     stored, origins = [job.store.read(group, name) for name in ingest.PLANES], job.store.read(group, "origin")
     for index, planes in view.frames():
         for kept, source in zip(stored, crop(planes, view.format, *origins[index], width, height), strict=True):
@@ -65,19 +63,9 @@ def test_the_store_holds_the_source_planes_exactly(tmp_path, monkeypatch, keep_f
     job.store.check_chunks(group)
 
 
-def test_edited_outlines_are_tracked_again_but_not_decoded_again(tmp_path):
-    job, truth = tracked(tmp_path), rigs.truth()["outlines"]
-    assert not again(job).blocks_run
-    job = again(job, lenses=Lenses(left=(truth[0, 0] + 1).tolist(), right=truth[0, 1].tolist()))
-    assert job.blocks_run["track"] and not job.blocks_run["ingest"]
-    job = again(job, corrections=[Correction(view=1, frame=9, lenses=truth[9, 1].tolist())])
-    assert job.blocks_run["track"] and not job.blocks_run["ingest"]
-
-
-def test_a_correction_outside_the_window_moves_it_in_that_view_alone(tmp_path):
+def test_a_correction_outside_the_window_moves_it(tmp_path):
     job, drawn = tracked(tmp_path), rigs.truth()["outlines"][9, 1] + (0, 90)
     job = again(job, corrections=[Correction(view=1, frame=9, lenses=drawn.tolist())])
-    assert job.blocks_run["ingest"] == 1
     assert edge_error(read(job, "outline")[9, 1], drawn) < 0.5
     assert not read(job, "status")[[9, -1], 1].any()
     assert not again(job).blocks_run
@@ -105,7 +93,7 @@ def test_a_wearer_who_arrives_late_is_found_though_the_views_start_apart(tmp_pat
 
 
 def test_outlining_the_other_wearer_moves_the_tracking_to_them(tmp_path):
-    job = tracked(tmp_path, keep_frames=True, frames=3, second_wearer=True, width=640, height=360)
+    job = tracked(tmp_path, frames=3, second_wearer=True, width=640, height=360)
     survey = job.store.attrs()["survey"]
     other = np.array([Rim.from_json(survey["rim"]).outlines(np.array(one["others"][0])) for one in survey["targets"]])
     job = again(job, lenses=Lenses(left=other[0].tolist(), right=other[1].tolist()))
@@ -113,10 +101,15 @@ def test_outlining_the_other_wearer_moves_the_tracking_to_them(tmp_path):
     assert np.abs(read(job, "outline")[0] - other).mean() < 1.5
 
 
-def test_the_window_grows_for_a_wearer_who_does_not_fit_it(tmp_path):
+def narrowed(plan, trial):
+    plan |= {"window": [160, 64]} if trial else {}
+    return plan
+
+
+def test_the_window_grows_for_a_wearer_who_does_not_fit_it(tmp_path, monkeypatch):
+    step = ingest._step
+    monkeypatch.setattr(ingest, "_step", lambda job, plan, trial=False: step(job, narrowed(plan, trial), trial=trial))
     job = tracked(tmp_path)
-    job.store.set_attrs(ingest_plan={**job.store.attrs()["ingest_plan"], "window": [160, 64]})
-    job = again(job)
     assert job.store.shape(layout.source(0), "plane_0")[2] > 176
     assert not read(job, "status").any()
     assert not again(job).blocks_run
@@ -124,9 +117,9 @@ def test_the_window_grows_for_a_wearer_who_does_not_fit_it(tmp_path):
 
 @pytest.mark.slow
 def test_block_edges_leave_no_step(tmp_path, monkeypatch):
-    whole = read(tracked(tmp_path / "whole", frames=80), "outline")
-    monkeypatch.setattr(track, "BLOCK_FRAMES", 64)
-    job = tracked(tmp_path / "split", frames=80)
+    whole = read(tracked(tmp_path / "whole", frames=144), "outline")
+    monkeypatch.setattr(track, "BLOCK_FRAMES", layout.BLOCK)
+    job = tracked(tmp_path / "split", frames=144)
     assert job.blocks_run["track"] == 4
     assert np.abs(read(job, "outline") - whole).max() < 0.1
 
@@ -149,8 +142,8 @@ def test_ingest_blocks_own_whole_chunks_and_waste_little_decoding(gop):
 
 def test_a_camera_that_started_long_before_the_other_is_read_from_its_first_frame(tmp_path, monkeypatch):
     monkeypatch.setattr(ingest, "PAIRING_MARGIN", 0.1)
-    monkeypatch.setattr(ingest, "block_spans", lambda view: [(0, 64), (64, 80)])
-    job = open_job(rigs.session(frames=80, head_start=-72), tmp_path)
-    job.session = job.session.model_copy(update={"offset": -72 / 30})
+    monkeypatch.setattr(ingest, "block_spans", lambda view: [(0, 128), (128, 144)])
+    job = open_job(rigs.session(frames=144, head_start=-136), tmp_path)
+    job.session = job.session.model_copy(update={"offset": -136 / 30})
     run_stages(job, ["survey", "ingest"])
     assert job.store.read(layout.source(1), "decoded").all()

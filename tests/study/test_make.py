@@ -15,7 +15,7 @@ from polarcore.media.pixels import to_rgb8
 from polarcore.media.view import open_view
 from polarcore.media.writer import VideoWriter
 from polarcore.model.colour import Curve
-from polarcore.stages.pipeline import open_job, run_stages
+from polarcore.runs.pipeline import STAGES, open_job, run_stages
 from polarcore.store import layout
 from polarcore.store.store import STORE_NAME, Store
 from polarcore.study import make
@@ -26,13 +26,12 @@ from polarcore.study.stimuli import panels
 from polarcore.study.triptych import Triptych
 
 SHORT = "modes: [2d]\nclips: [{session: simulated, start: 0.2, end: 0.4}]\n"
-UP_TO_MEASURE = ("survey", "ingest", "track", "pair", "estimate", "enhance", "measure")
 
 
 @pytest.fixture(scope="module")
 def results(tmp_path_factory):
     out = tmp_path_factory.mktemp("results")
-    run_stages(open_job(rigs.session(), out), UP_TO_MEASURE)
+    run_stages(open_job(rigs.session(), out), STAGES[:-1])
     return out
 
 
@@ -167,7 +166,7 @@ def test_an_answer_that_arrives_during_a_remake_stops_it(remake, vote):
 
 def test_any_three_labels_can_be_compared(remake, results, tmp_path):
     both = shutil.copytree(results, tmp_path / "both")
-    run_stages(open_job(rigs.session(), both, method="reversal", label="plain"), UP_TO_MEASURE)
+    run_stages(open_job(rigs.session(), both, method="reversal", label="plain"), STAGES[:-1])
     (both / "broken" / STORE_NAME).mkdir(parents=True)
     made = remake(
         "modes: 2d\nversions: [plain, temporal, reversal]\npractice: {session: simulated, end: 0.1}", source=both
