@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import cv2
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
+from polarcore.glasses.fingers import Cover, outline_covers, wider_grid
 from polarcore.glasses.grid import LensGrid
 from polarcore.glasses.picture import Shot
 from polarcore.glasses.stretches import stretches
@@ -20,6 +21,7 @@ from polarcore.model.stacks import read_at
 CLIPPED = 0.97  # code value from which a channel may have been cut off
 FACE_BAND = np.linspace(0.14, 0.24, 4)  # lens widths outside the glass at which the face is sampled
 USUAL_PASSAGE = 0.6  # share of the skin's light that is seen through a lens, until that is measured
+CLEAR_SIGHTS = 7  # frames that show what a covered lens usually looks like
 PATCH_MARGIN = 0.24  # of the width of the glasses: the face band on both sides
 
 
@@ -29,8 +31,13 @@ class Footage:
 
     shots: Sequence[Sequence[Shot | None]]  # [frame][view]; where a frame was dropped, a neighbour stands in
     outlines: np.ndarray  # (frame, view, lens, point, xy), in frame pixels
-    usable: np.ndarray  # bool (frame, lens): seen clearly in both views
+    usable: np.ndarray  # bool (frame, lens): seen well enough in both views to be enhanced
     borrowed: np.ndarray  # (frame, view): by how many frames the stand-in is later; 0 for the frame's own
+    covered: np.ndarray = field(default_factory=lambda: np.zeros(0))  # bool (frame, lens); by default nowhere
+
+    def __post_init__(self) -> None:
+        if not self.covered.size:
+            object.__setattr__(self, "covered", np.zeros_like(self.usable))
 
     def shot(self, frame: int, view: int) -> Shot:
         shot = self.shots[frame][view]
@@ -100,6 +107,7 @@ class LensReading:
     clip: LensClip
     exposure: np.ndarray  # (frame, 3): the clear view's sensitivity over the blocked view's
     face: np.ndarray  # (frame, point, 3): the brow and cheek in the clear view
+    clipped: np.ndarray  # bool (frame, v, u): in either view. The clip's own mask also holds what a finger hides
 
 
 def read_lens(
@@ -113,6 +121,7 @@ def read_lens(
     around = face_points(grid)
     glass = np.empty((2, len(frames), *grid.shape, 3), np.float32)
     clipped = np.empty(glass.shape[:-1], bool)
+    hidden = np.zeros(glass.shape[:-1], bool)
     face = np.empty((2, len(frames), around.shape[1], 3), np.float32)
     for role, (view, points) in enumerate(((clear, around), (1 - clear, around + parallax.astype(np.float32)))):
         for k, (frame, homography) in enumerate(footage.homographies(grid, frames, view, lens).items()):
@@ -122,13 +131,17 @@ def read_lens(
             unclipped = cv2.inRange(seen, (-9.0,) * 3, (CLIPPED,) * 3)  # type: ignore[call-overload]
             clipped[role, k] = cv2.erode(unclipped, np.ones((3, 3), np.uint8)) == 0
             face[role, k] = optics.curves[view].to_light(read_points(code, homography, points)).mean(0)
+        for k, cover in find_covers(footage, optics, lens, view, frames).items():
+            stand_in = read_at(cover.behind, grid.on_glass)
+            glass[role, k][cover.mask] = stand_in[cover.mask]
+            hidden[role, k] = cover.mask
     exposure = _exposure_ratio(*face)
     for picture, ratio in zip(glass[1], exposure, strict=True):
         cv2.transform(picture, np.diag(ratio), picture)
     clip = LensClip(
         composite=glass[0],
         reflection=glass[1],
-        clipped=clipped,
+        clipped=clipped | hidden,
         outside=grid.outside,
         on_glass=grid.on_glass,
         parallax=parallax.astype(np.float32),
@@ -136,7 +149,28 @@ def read_lens(
         nearness=(glasses_width(footage.outlines[frames]).mean(1) / optics.usual_width).astype(np.float32),
         skin=(USUAL_PASSAGE * np.median(face[0], (0, 1)) if skin is None else skin) + np.float32(1e-4),
     )
-    return LensReading(clip, exposure, face[0])
+    return LensReading(clip, exposure, face[0], clipped.any(0))
+
+
+def find_covers(footage: Footage, optics: Optics, lens: int, view: int, frames: range) -> dict[int, Cover]:
+    """What lies over the lens in one view, by place among these usable frames."""
+    covered, grid, covers = footage.covered[frames, lens], optics.grids[lens], {}
+    if not covered.any():
+        return {}
+    places, homographies = wider_grid(grid), footage.homographies(grid, frames, view, lens)
+
+    def light(k: int) -> np.ndarray:
+        return optics.curves[view].to_light(read_points(footage.code(frames[k], view), homographies[frames[k]], places))
+
+    clear = np.flatnonzero(~covered)
+    for run in stretches(covered):
+        nearest = clear[
+            np.argsort(np.abs(2 * clear + 1 - run.start - run.stop) - len(run), kind="stable")[:CLEAR_SIGHTS]
+        ]
+        covers |= dict(
+            zip(run, outline_covers(grid, [light(k) for k in run], [light(k) for k in nearest]), strict=True)
+        )
+    return covers
 
 
 def _exposure_ratio(clear: np.ndarray, blocked: np.ndarray) -> np.ndarray:

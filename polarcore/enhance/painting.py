@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from polarcore.enhance.footage import Footage, read_lens, usable_stretches
+from polarcore.enhance.footage import Footage, find_covers, read_lens, usable_stretches
 from polarcore.enhance.parallax import follow_parallax
 from polarcore.enhance.rig import Rig
 from polarcore.glasses.composite import paint_lens
@@ -67,6 +67,7 @@ def paint(
         grid, clear = optics.grids[lens], optics.clear_view(lens)
         speeds, shifts = footage.speeds(stretch, lens), np.zeros((len(stretch), 2, 2))
         homographies = [footage.homographies(grid, stretch, view, lens) for view in (0, 1)]
+        covers = [find_covers(footage, optics, lens, view, stretch) for view in (0, 1)]
         if finishing.eye_depth:
             usual = rig.parallax[lens]
             shifts[:, 1 - clear] = usual + follow_parallax(footage, optics, lens, stretch, usual)
@@ -83,6 +84,7 @@ def paint(
                     shift=shifts[k, view],
                     speed=speeds[k, view],
                     strength=float(result.strength[row, lens]),
+                    hidden=covers[view][k].mask if k in covers[view] else None,
                     rim_mixture=finishing.rim_mixture,
                     subsampled=footage.shot(stretch[k], view).format.subsampling[0] > 1,
                 )

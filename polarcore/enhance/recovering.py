@@ -84,7 +84,7 @@ def _blank(rig: Rig, count: int, method: Method) -> Recovered:
 
 
 def _conditions(reading: LensReading, frame: int, glass: np.ndarray) -> dict[str, float]:
-    clipped = reading.clip.clipped[0, frame] | reading.clip.clipped[1, frame]
+    clipped = reading.clipped[frame]
     return {"exposure": reading.exposure[frame] @ LUMA, "clipped": cv2.mean(clipped.view(np.uint8), glass)[0]}
 
 

@@ -25,6 +25,7 @@ def paint_lens(
     shift: np.ndarray,
     speed: np.ndarray,
     strength: float,
+    hidden: np.ndarray | None = None,
     rim_mixture: bool,
     subsampled: bool,
 ) -> None:
@@ -32,7 +33,7 @@ def paint_lens(
 
     A pixel on the edge is part rim and part glass, the more so at `speed` (pixels a frame). Feathering would keep
     some of its old glass, as a ring, so it is mixed anew from the rim beside it and the new eye. `subsampled` says
-    that the source kept its colour at half size.
+    that the source kept its colour at half size. Pixels of the grid that are `hidden` are left as they are.
     """
     curve = curve.delivered
     x, y, width, height = cv2.boundingRect(cv2.perspectiveTransform(grid.corners, homography))
@@ -52,6 +53,8 @@ def paint_lens(
         cover = glass_share(depth - ONE)
     new = cv2.cvtColor(cv2.convertScaleAbs(cv2.max(code, 0.0), alpha=255), cv2.COLOR_RGB2RGBA)  # type: ignore[call-overload]
     cover *= strength
+    if hidden is not None:
+        cover *= cv2.warpPerspective((~hidden).astype(np.float32), to_region, size, borderMode=repeated)
     region[:] = cv2.blendLinear(new, before, cover, 1 - cover)
     region[..., 3][cover > 0] = 255
 

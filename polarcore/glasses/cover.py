@@ -22,21 +22,32 @@ NARROWEST, SURE = 3, 7
 """Neighbouring rays that a cover must cross: a finger spans about six. The first needs a second frame to confirm it."""
 
 
+def spots_across(rim_width: np.ndarray | float) -> np.ndarray:
+    """(spot, ...): the distances outside the glass, as shares of the glasses' size, at which a ray is judged."""
+    return np.linspace(-INSIDE, rim_width + OUTSIDE, SPOTS)
+
+
 def rim_tones(rim: Rim, look: RimLook, picture: Picture, pose: np.ndarray) -> np.ndarray:
     """(spot, lens, ray, rgb): the picture on each ray, across the rim."""
-    distances = np.linspace(-INSIDE, (2 * look.middle).clip(0.02, 0.12) + OUTSIDE, SPOTS)
+    distances = spots_across((2 * look.middle).clip(0.02, 0.12))
     return picture.tone_at(rim.terms @ pose + distances[..., None] * (rim.outward_terms @ pose))
 
 
 def crossed_rays(tones: np.ndarray, usual: np.ndarray, fit: Fit) -> np.ndarray:
-    """(lens, ray): where the rim's edges are gone, and one even colour has taken the place of the `usual` tones."""
+    """(lens, ray): where the rim's edges are gone, and something else is there."""
+    return (fit.match < LOST_MATCH) & replaced(tones, usual)
+
+
+def replaced(tones: np.ndarray, usual: np.ndarray) -> np.ndarray:
+    """On which rays one even colour has taken the place of the `usual` tones (spot, ..., ray, rgb)."""
     usual = usual * np.median(tones / usual)
-    unevenness, change = np.abs(tones - tones.mean(axis=0)).mean(axis=(0, 3)), np.abs(tones - usual).mean(axis=(0, 3))
-    even = (unevenness < 0.3 * change) & (change > 0.025)
+    colour, differences = tones.mean(axis=0), np.abs(tones - usual).mean(axis=-1)
+    change, rays = differences.mean(axis=0), tones.shape[-2]
+    even = (np.abs(tones - colour).mean(axis=(0, -1)) < 0.3 * change) & (change > 0.025)
     # Glare alone can level the glass with the rim and what lies beyond, by leaving or by coming.
-    beyond = np.abs(tones - usual)[BEYOND:].mean(axis=-1).max(axis=0) > 0.5 * change
-    like_face = np.abs(tones.mean(axis=0) - np.median(usual[-1, :, 8:25], axis=(0, 1))).mean(axis=-1) < 0.4 * change
-    return (fit.match < LOST_MATCH) & even & (beyond | like_face)
+    beyond = differences[BEYOND:].max(axis=0) > 0.5 * change
+    cheek = np.median(usual[-1, ..., rays // 8 : 3 * rays // 8, :].reshape(-1, 3), axis=0)
+    return even & (beyond | (np.abs(colour - cheek).mean(axis=-1) < 0.4 * change))
 
 
 def covered(crossed: np.ndarray) -> np.ndarray:

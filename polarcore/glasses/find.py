@@ -8,9 +8,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from polarcore.errors import InputError, PolarcoreError
-from polarcore.glasses.follow import Target, find_all, find_target, window_for
+from polarcore.glasses.follow import WELL_FITTED, Target, find_all, find_target, refit, window_for
 from polarcore.glasses.look import RimLook
 from polarcore.glasses.matching import Seen, Wearer, match_wearers
+from polarcore.glasses.meters import Meters, pool_meters, read_meters
 from polarcore.glasses.picture import Shot
 from polarcore.glasses.rim import TERMS, Outlines, Rim, overlap, pose_from_outlines, size_of
 from polarcore.glasses.sampling import read_frames, sample_rounds
@@ -108,6 +109,28 @@ def outline_frame(finding: Finding, view: int, rgb: np.ndarray) -> np.ndarray | 
     """The outlines (lens, 32, xy) of a finding's wearer in any frame of a view, or None if they are not in it."""
     fit = find_target(finding.rim, finding.targets[view], Shot.from_rgb(rgb))
     return None if fit is None else finding.rim.outlines(fit.pose)
+
+
+def survey_meters(views: Sequence[View], session: Session, finding: Finding) -> Meters:
+    """The meters, pooled over a few frames that are spread through the session."""
+    left, right = (_sights(view, number, session, finding) for number, view in enumerate(views))
+    readings = []
+    for time, own in left.items():
+        other = right[min(right, key=lambda at: abs(at + (session.offset or 0) - time))]
+        readings.append(read_meters(finding.rim, [own[0], other[0]], [own[1], other[1]], finding.see_through))
+    return pool_meters(readings)
+
+
+def _sights(view: View, number: int, session: Session, finding: Finding) -> dict[float, tuple[Shot, np.ndarray]]:
+    """A few of a view's frames that show the wearer, with their poses, by time."""
+    first, second, _ = sample_rounds(view, *frame_range(view, session, number))
+    target, sights = finding.targets[number], {}
+    for frame, shot in read_frames(view, [target.frame, *first, *second]):
+        near = refit(finding.rim, target, shot, target.pose)
+        sure = frame == target.frame or (near.support > WELL_FITTED * target.support).all()
+        if fit := near if sure else find_target(finding.rim, target, shot):
+            sights[float(view.timestamps[frame])] = shot, fit.pose
+    return sights
 
 
 def frame_range(view: View, session: Session, index: int, margin: float = 0) -> tuple[int, int]:

@@ -9,6 +9,7 @@ from enum import IntEnum
 from typing import NamedTuple
 
 import numpy as np
+from scipy.ndimage import binary_dilation
 
 from polarcore.glasses.cover import covered, crossed_rays, rim_tones
 from polarcore.glasses.fit import FINE, NEAR, Fit, best_fit, fit_pose
@@ -29,6 +30,9 @@ FAINT = 0.35
 """The share of their usual support below which glasses are not there at all."""
 BLURRING = 0.08
 """The movement in a frame, as a share of the size, that can wipe out a rim as a cover does."""
+MOSTLY_SHOWN = 0.7
+COVER_REACH = 20
+"""Frames from a clear sight of a lens within which a cover's own pixels can be told. No more than a block's halo."""
 SNAP = 0.025
 """How far, as a share of the size, a drawn outline may move onto the rim. Any further, and it stands as drawn."""
 
@@ -38,6 +42,13 @@ class Status(IntEnum):
     NOT_FOUND = 1
     COVERED = 2
     TURNED_AWAY = 3
+
+
+def paintable(status: np.ndarray, confidence: np.ndarray) -> np.ndarray:
+    """(frame, lens): usable, or covered in so small a part, and so lately clear, that the rest can be enhanced."""
+    clear = status == Status.USABLE
+    in_part = (status == Status.COVERED) & (confidence > MOSTLY_SHOWN)
+    return binary_dilation(clear, np.ones((3, 1)), iterations=COVER_REACH, mask=in_part)
 
 
 class Tracks(NamedTuple):
@@ -61,25 +72,42 @@ class _Measured:
         return bool(self.shown.all())
 
 
+class Tracker:
+    """Takes one view's frames in order. With a `memory`, only so many of the latest are kept."""
+
+    def __init__(self, glasses: Glasses, memory: int | None = None) -> None:
+        self.glasses = glasses
+        self._measured: deque[_Measured | None] = deque(maxlen=memory)
+        self._decoded: deque[bool] = deque(maxlen=memory)
+        self._recent: deque[Glimpse] = deque(maxlen=min(LOOK_BACK + 1, memory or LOOK_BACK + 1))
+
+    def add(self, glimpse: Glimpse, drawn: Outlines | None = None) -> None:
+        if glimpse.shot and drawn is not None:
+            self._measured.append(_measure_drawn(self.glasses, glimpse.shot, drawn))
+        else:
+            before = (self._recent[-1], self._measured[-1]) if self._recent else (glimpse, None)
+            self._measured.append(_measure(self.glasses, glimpse, *before))
+        self._recent.append(glimpse)
+        self._decoded.append(glimpse.shot is not None)
+        _look_back(self.glasses, self._recent, self._measured)
+
+    def tracks(self) -> Tracks:
+        """Of the frames that are kept. Those of the last few may still change as more are added."""
+        tracks = _conclude(self.glasses, list(self._measured))
+        drawn = [k for k, frame in enumerate(self._measured) if frame and frame.drawn]
+        _widen_cover(tracks.status, np.array(self._decoded), drawn)
+        return tracks
+
+
 def track_frames(glasses: Glasses, glimpses: Iterable[Glimpse], corrections: Mapping[int, Outlines]) -> Tracks:
     """Track consecutive frames. `corrections` are drawn outlines, by position among the frames."""
-    measured: list[_Measured | None] = []
-    decoded: list[bool] = []
-    recent: deque[Glimpse] = deque(maxlen=LOOK_BACK + 1)
+    tracker = Tracker(glasses)
     for k, glimpse in enumerate(glimpses):
-        if glimpse.shot and k in corrections:
-            measured.append(_measure_drawn(glasses, glimpse.shot, corrections[k]))
-        else:
-            measured.append(_measure(glasses, glimpse, *((recent[-1], measured[-1]) if k else (glimpse, None))))
-        recent.append(glimpse)
-        decoded.append(glimpse.shot is not None)
-        _look_back(glasses, recent, measured)
-    tracks = _conclude(glasses, measured)
-    _widen_cover(tracks.status, np.array(decoded), [k for k in corrections if decoded[k]])
-    return tracks
+        tracker.add(glimpse, corrections.get(k))
+    return tracker.tracks()
 
 
-def _look_back(glasses: Glasses, recent: Sequence[Glimpse], measured: list[_Measured | None]) -> None:
+def _look_back(glasses: Glasses, recent: Sequence[Glimpse], measured: deque[_Measured | None]) -> None:
     """A frame that fits much better than the one before can often be followed back through those that failed."""
     for back in range(2, len(recent) + 1):
         later, earlier = measured[1 - back], measured[-back]
@@ -152,10 +180,11 @@ def _conclude(glasses: Glasses, measured: Sequence[_Measured | None]) -> Tracks:
 
 
 def _bridged(sure: np.ndarray) -> np.ndarray:
-    """`sure` (frame,), with its short gaps closed."""
+    """`sure` (frame,), with its short gaps closed. One that is open at an end may be half as long."""
     closed = sure.copy()
     for gap in stretches(~sure):
-        closed[gap] = len(gap) <= LONGEST_DOUBT and gap.start > 0 and gap.stop < len(sure)
+        sides = (gap.start > 0) + (gap.stop < len(sure))
+        closed[gap] = 2 * len(gap) <= sides * LONGEST_DOUBT
     return closed
 
 

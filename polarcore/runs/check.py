@@ -7,10 +7,9 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import numpy as np
-
 from polarcore.errors import InputError, PolarcoreError
-from polarcore.glasses.find import Finding, find_glasses
+from polarcore.glasses.find import Finding, find_glasses, survey_meters
+from polarcore.glasses.meters import Meters, advice
 from polarcore.media.view import View, open_view
 from polarcore.runs.folders import check_folder
 from polarcore.runs.forecast import Forecast, forecast
@@ -18,7 +17,7 @@ from polarcore.runs.index import check_index, top_files
 from polarcore.runs.job import Job
 from polarcore.runs.options import Options
 from polarcore.runs.pipeline import make_jobs
-from polarcore.runs.preview import clipped_share, preview_frames, save_preview
+from polarcore.runs.preview import preview_frames, save_preview
 from polarcore.runs.recording import Recording, open_recording
 from polarcore.session.batch import Entry, require_sessions
 from polarcore.session.load import load_session
@@ -26,9 +25,6 @@ from polarcore.session.salvage import salvage_session
 from polarcore.session.schema import SIDES, Session
 from polarcore.session.views import describe_view, footage_warnings, open_views
 from polarcore.store.kept import KeptFrames
-
-SMALL_LENS = 40  # pixels across
-MUCH_CLIPPED = 0.1  # of a clear lens
 
 
 @dataclass
@@ -125,8 +121,9 @@ def _check_job(job: Job, checkup: Checkup) -> None:
         checkup.finding = find_glasses(views, session)
     frames = preview_frames(views, checkup.finding)
     if finding := checkup.finding:
-        checkup.facts["Glasses"] = _describe_glasses(session, finding)
-        checkup.warnings += [*finding.warnings, *_capture_warnings(finding, frames)]
+        meters = survey_meters(views, session, finding)
+        checkup.facts |= _describe_glasses(session, finding, meters)
+        checkup.warnings += [*finding.warnings, *advice(meters)]
         checkup.forecast = forecast(job)
     checkup.facts |= {"Calibration": _describe_calibration(session), "Pairing": _describe_pairing(session)}
     if abs(views[0].fps / views[1].fps - 1) > 0.02:
@@ -144,26 +141,18 @@ def _describe_view(view: View) -> str:
     return f"{view.path.name}{kept}: {describe_view(view)}"
 
 
-def _lens_width(finding: Finding) -> float:
-    return float(np.ptp(finding.outlines[..., 0], axis=-1).mean())
-
-
-def _describe_glasses(session: Session, finding: Finding) -> str:
-    return (
-        f"lenses {_lens_width(finding):.0f} px wide, {'outlined in the session file' if session.lenses else 'found'}; "
-        f"the left camera sees through the lens on the picture's {SIDES[finding.see_through[0]]}"
-    )
-
-
-def _capture_warnings(finding: Finding, frames: list[np.ndarray]) -> Iterator[str]:
-    if _lens_width(finding) < SMALL_LENS:
-        yield f"The lenses are under {SMALL_LENS} pixels wide, which leaves little of the eye. Move the cameras closer."
-    for view, frame in enumerate(frames):
-        if (share := clipped_share(frame, finding.outlines[view, finding.see_through[view]])) > MUCH_CLIPPED:
-            yield (
-                f"{share:.0%} of the {SIDES[view]} view's clear lens is clipped in frame {finding.frames[view]}. "
-                "The eye is lost there; lower the exposure if you can record again."
-            )
+def _describe_glasses(session: Session, finding: Finding, meters: Meters) -> dict[str, str]:
+    found = "outlined in the session file" if session.lenses else "found"
+    views = list(zip(SIDES, meters.leak, meters.clipped, finding.see_through, strict=True))
+    return {
+        "Glasses": f"lenses {meters.lens_width:.0f} px wide, {found}; "
+        f"the left camera sees through the lens on the picture's {SIDES[finding.see_through[0]]}",
+        "Filters": "; ".join(f"the {side} one blocks about {1 - leak:.0%} of the eye" for side, leak, *_ in views),
+        "Clipping": "; ".join(
+            f"{side} view: {shares[clear]:.0%} of the clear lens, {shares[1 - clear]:.0%} of the blocked one"
+            for side, _, shares, clear in views
+        ),
+    }
 
 
 def _describe_calibration(session: Session) -> str:

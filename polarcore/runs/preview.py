@@ -27,12 +27,6 @@ def preview_frames(views: Sequence[View], finding: Finding | None) -> list[np.nd
     return frames
 
 
-def clipped_share(frame: np.ndarray, outline: np.ndarray) -> float:
-    """The share of the pixels within an outline that have a channel at the top of its range."""
-    inside = cv2.fillPoly(np.zeros(frame.shape[:2], np.uint8), [outline.round().astype(np.int32)], (1,)).view(bool)
-    return float((frame[inside].max(axis=1) >= 253).sum() / max(inside.sum(), 1))
-
-
 def save_preview(path: Path, frames: Sequence[np.ndarray], finding: Finding | None) -> None:
     height = min(WIDTH, max(round(WIDTH * frame.shape[0] / frame.shape[1]) for frame in frames))
     columns = [_column(view, frame, height, finding) for view, frame in enumerate(frames)]

@@ -62,7 +62,7 @@ def adopt_block(
 ) -> None:
     """`numbers` (row, view) are the rows' frames in the videos; -1 where there is none."""
     first, stop = max(start - FADE, 0), start + len(numbers)
-    strength = fade(read_rows(store, first, stop + FADE).status == 0)[start - first : stop - first]
+    strength = fade(read_rows(store, first, stop + FADE).paintable)[start - first : stop - first]
     footage = read_footage(store, read_rows(store, start, stop), size)
     patch, origin = np.zeros((len(numbers), 2, *size[::-1], 4), np.uint8), np.zeros((len(numbers), 2, 2), np.int32)
     for view, video in enumerate(videos):

@@ -8,6 +8,7 @@ from polarcore.engine.blocks import spans
 from polarcore.enhance.footage import Footage, cut_to_glasses
 from polarcore.glasses.picture import Shot
 from polarcore.glasses.stretches import stretches
+from polarcore.glasses.tracker import Status, paintable
 from polarcore.media.pixels import PixelFormat
 from polarcore.store import layout
 from polarcore.store.layout import PLANES
@@ -26,6 +27,10 @@ class Rows:
     outlines: np.ndarray  # (frame, view, lens, point, xy)
     status: np.ndarray  # (frame, lens), the worse of the two views'
     confidence: np.ndarray  # (frame, lens), likewise
+
+    @property
+    def paintable(self) -> np.ndarray:
+        return paintable(self.status, self.confidence)
 
 
 def bridge(source_index: np.ndarray) -> np.ndarray:
@@ -70,7 +75,9 @@ def read_footage(store: Store, rows: Rows, patch_size: tuple[int, int]) -> Foota
     views = [
         _read_shots(store, view, rows.source_index[:, view], rows.outlines[:, view], patch_size) for view in (0, 1)
     ]
-    return Footage(list(zip(*views, strict=True)), rows.outlines, rows.status == 0, rows.borrowed)
+    return Footage(
+        list(zip(*views, strict=True)), rows.outlines, rows.paintable, rows.borrowed, rows.status == Status.COVERED
+    )
 
 
 def _read_shots(
