@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from pydantic import ValidationError
 
 from polarcore.errors import InputError, PolarcoreError
 from polarcore.glasses.follow import WELL_FITTED, Target, find_all, find_target, refit, window_for
@@ -18,7 +19,7 @@ from polarcore.glasses.sampling import read_frames, sample_rounds
 from polarcore.glasses.wearers import CERTAIN, LIKELY, sight_wearers
 from polarcore.media.view import View
 from polarcore.pairing.mirror import refuse_flipped
-from polarcore.session.schema import SIDES, Correction, Session
+from polarcore.session.schema import SIDES, Correction, Lenses, Session
 
 NO_GLASSES = (
     "no glasses were found in it. If they are there, outline the lenses with `polarcore annotate` or under `lenses` "
@@ -97,7 +98,7 @@ def find_in_pair(
     see_through: tuple[int, int] | None = None,
 ) -> Finding:
     """Find the wearer in two sRGB pictures, uint8 or floats from 0 to 1. `outlines` are [view][lens]."""
-    drawn = (None, None) if outlines is None else outlines
+    drawn = (None, None) if outlines is None else _checked(outlines)
     seen = ([sight_wearers(Shot.from_rgb(left), 0, drawn[0])], [sight_wearers(Shot.from_rgb(right), 0, drawn[1])])
     if finding := _conclude(seen, see_through, last=True):
         return finding
@@ -155,6 +156,16 @@ def _survey(views: Sequence[View], session: Session, drawn: Sequence[Mapping[int
     refuse_flipped(views, session.file)
     index, cause = _refusal(seen)
     raise InputError(views[index].path, cause)
+
+
+def _checked(outlines: Sequence[Outlines] | np.ndarray) -> tuple[Outlines, Outlines]:
+    """As a session file's outlines are checked."""
+    given = {side: [np.asarray(loop).tolist() for loop in pair] for side, pair in zip(SIDES, outlines, strict=False)}
+    try:
+        lenses = Lenses.model_validate(given)
+    except ValidationError as error:
+        raise PolarcoreError("; ".join(f"outlines, {one['loc'][0]}: {one['msg']}" for one in error.errors())) from None
+    return lenses.left, lenses.right
 
 
 def _frame(fix: Correction) -> int:

@@ -19,7 +19,7 @@ SIZE = 64  # of the glasses, in the pictures that the leak is read from
 EYE_SHIFTS = range(-3, 4)  # pixels there by which the eye may lie elsewhere in the other view
 GLARE_SHIFTS = [shift for shift in range(-18, 19) if abs(shift) > 3]
 
-MUCH_LEAK = 0.18  # glare alone can read as 0.15
+MUCH_LEAK = 0.2  # glare alone can read as 0.17
 MUCH_CLIPPED = 0.03
 SMALL_LENS = 40  # pixels across
 UNEVEN_EXPOSURE = 1.5
@@ -90,7 +90,7 @@ def _leak(clear: np.ndarray, blocked: np.ndarray, glass: np.ndarray) -> float:
     """The share of the eye's own edges that the blocked view has too. Those of the glare lie elsewhere in it."""
     clear, blocked = (cv2.GaussianBlur(light.astype(np.float32), (0, 0), 0.8) for light in (clear, blocked))
     # Glare only adds light, so the darkest part of the blocked lens sets a limit.
-    most = np.quantile((blocked / (clear + 1e-4))[glass > 0], 0.03)
+    most = np.quantile((blocked / (cv2.erode(clear, np.ones((1, 5))) + 1e-4))[glass > 0], 0.03)
     own, other = ((cv2.Sobel(light, -1, 1, 0) + 1j * cv2.Sobel(light, -1, 0, 1)) * glass for light in (clear, blocked))
     moved = np.array([np.roll(other, shift, 1) for shift in GLARE_SHIFTS])
     shared, power = np.array([(_overlap(own, one, 17), _overlap(one, one, 17)) for one in moved]).swapaxes(0, 1)

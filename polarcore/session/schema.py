@@ -72,8 +72,8 @@ def _left_lens_first(lenses: tuple[list, list]) -> tuple[list, list]:
     (one, one_size), (other, other_size) = ((np.mean(loop, 0), np.ptp(loop, axis=0)) for loop in (first, second))
     if other[0] - one[0] < 0.35 * (one_size[0] + other_size[0]):
         raise ValueError("the two outlines lie on one lens, or one above the other; outline each lens once")
-    if not 1 / 3 < np.hypot(*one_size) / np.hypot(*other_size) < 3:
-        raise ValueError("one outline is over three times the size of the other, so they are not one pair of lenses")
+    if not 1 / 4 < one_size[1] / other_size[1] < 4:
+        raise ValueError("one outline is over four times as tall as the other, so they are not one pair of lenses")
     return first, second
 
 

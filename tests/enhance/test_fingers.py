@@ -39,7 +39,7 @@ def test_a_finger_keeps_its_own_pixels_and_the_rest_of_the_lens_is_enhanced(skin
 
 
 def eroded(alpha):
-    return np.array([[cv2.erode(one, np.ones((3, 3))) for one in pair] for pair in alpha])[..., None]
+    return np.array([[cv2.erode(one, np.ones((7, 7))) for one in pair] for pair in alpha])[..., None]
 
 
 def test_only_a_small_cover_near_a_clear_sight_is_painted_around():

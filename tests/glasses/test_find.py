@@ -3,8 +3,11 @@ import pytest
 import rigs
 from outlines import edge_error
 
-from polarcore.errors import PolarcoreError
-from polarcore.glasses.find import find_in_pair, outline_frame
+from polarcore.errors import InputError, PolarcoreError
+from polarcore.glasses.find import find_glasses, find_in_pair, outline_frame
+from polarcore.session.load import load_session
+from polarcore.session.schema import Correction
+from polarcore.session.views import open_views
 
 LOOKS = {
     "black rim": {},
@@ -103,3 +106,31 @@ def test_the_other_wearer_is_not_taken_for_one_who_has_left():
     (left, top), (right, bottom) = points.min(axis=0) - 8, points.max(axis=0) + 8
     picture[top:bottom, left:right] = 120
     assert outline_frame(finding, 0, picture) is None
+
+
+def test_a_drawing_on_the_glasses_is_not_displaced_by_anything_else_that_is_found():
+    clip = rigs.clip(frames=1, **rigs.REAL | {"skin": 1, "exposure": 0.5})
+    finding = find_in_pair(*clip.images[0], outlines=clip.outlines[0])
+    assert edge_error(finding.outlines, clip.outlines[0]) < 0.8
+    assert not finding.warnings
+
+
+def test_one_lens_drawn_twice_is_refused():
+    lens = rigs.clip(frames=1).outlines[0, 0, 0]
+    with pytest.raises(ValueError, match="outline each lens once"):
+        Correction(view=0, frame=0, lenses=[lens.tolist(), (lens + 2).tolist()])
+    with pytest.raises(PolarcoreError, match="outline each lens once"):
+        find_in_pair(*rigs.clip(frames=1).images[0], outlines=[[lens, lens + 2]] * 2)
+
+
+def test_a_correction_on_a_second_wearer_chooses_them_for_the_whole_clip_or_is_refused():
+    session = load_session(rigs.session(**TWO | {"frames": 4}))
+    views = open_views(session)
+    first = find_glasses(views, session)
+    other = first.rim.outlines(first.targets[0].others[0])
+    corrections = [Correction(view=0, frame=3, lenses=other.tolist())]
+    with pytest.raises(InputError, match="frame 3 of the left view lies on another person"):
+        find_glasses(views, session.model_copy(update={"corrections": corrections}))
+    second = find_glasses(views, session.model_copy(update={"corrections": corrections, "lenses": None}))
+    assert np.abs(second.outlines[0] - other).mean() < 3
+    assert "outlined" in second.warnings[0]

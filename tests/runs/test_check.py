@@ -1,3 +1,4 @@
+import re
 import shutil
 import subprocess
 import sys
@@ -15,7 +16,7 @@ from polarcore.glasses.find import NOT_CROSSED
 from polarcore.runs.check import check_sessions
 from polarcore.runs.options import Options
 from polarcore.runs.pipeline import open_job, run_stages
-from polarcore.runs.preview import BLOCKED, CLEAR, CLOSE_UP_HEIGHT, WIDTH, clipped_share
+from polarcore.runs.preview import BLOCKED, CLEAR, CLOSE_UP_HEIGHT, WIDTH
 
 
 def check(out, *paths, **options):
@@ -82,9 +83,9 @@ def test_frames_that_were_kept_stand_in_for_missing_footage(tmp_path):
 
 def test_footage_from_another_rig_is_a_problem_and_still_gets_a_preview(tmp_path):
     session = rigs.session_copy(tmp_path / "in", filters=False, frames=2)
-    add_lines(session, "colour: red\n")
+    add_lines(session, "flavour: red\n")
     (checkup,) = check(tmp_path / "out", session)
-    assert "colour: unknown key" in checkup.problems[0]
+    assert "flavour: unknown key" in checkup.problems[0]
     assert checkup.problems[1].endswith(f"left.mp4: {NOT_CROSSED}")
     assert checkup.preview.exists()
     assert checkup.forecast is None
@@ -135,7 +136,9 @@ def test_no_server_library_is_imported():
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "['numpy']"
 
 
-def test_clipped_share_counts_only_the_lens():
-    frame = np.zeros((40, 40, 3), np.uint8)
-    frame[:, :15, 2] = 255
-    assert clipped_share(frame, np.array([(10, 10), (29, 10), (29, 29), (10, 29)])) == 0.25
+@pytest.mark.parametrize(("glare", "clips"), [(0.3, False), (5, True)])
+def test_leak_and_clipping_are_always_given_and_warned_of_where_they_hurt(tmp_path, glare, clips):
+    (checkup,) = check(tmp_path, rigs.session(frames=2, glare=glare))
+    assert "blocks about" in checkup.facts["Filters"]
+    assert (max(map(int, re.findall(r"(\d+)%", checkup.facts["Clipping"]))) > 3) == clips
+    assert any("Glare clips" in warning for warning in checkup.warnings) == clips
