@@ -149,12 +149,12 @@ def read_lens(
         nearness=(glasses_width(footage.outlines[frames]).mean(1) / optics.usual_width).astype(np.float32),
         skin=(USUAL_PASSAGE * np.median(face[0], (0, 1)) if skin is None else skin) + np.float32(1e-4),
     )
-    return LensReading(clip, exposure, face[0], clipped.any(0))
+    return LensReading(clip, exposure, face[0], clipped[0] | clipped[1])
 
 
 def find_covers(footage: Footage, optics: Optics, lens: int, view: int, frames: range) -> dict[int, Cover]:
     """What lies over the lens in one view, by place among these usable frames."""
-    covered, grid, covers = footage.covered[frames, lens], optics.grids[lens], {}
+    covered, grid = footage.covered[frames, lens], optics.grids[lens]
     if not covered.any():
         return {}
     places, homographies = wider_grid(grid), footage.homographies(grid, frames, view, lens)
@@ -162,7 +162,7 @@ def find_covers(footage: Footage, optics: Optics, lens: int, view: int, frames: 
     def light(k: int) -> np.ndarray:
         return optics.curves[view].to_light(read_points(footage.code(frames[k], view), homographies[frames[k]], places))
 
-    clear = np.flatnonzero(~covered)
+    clear, covers = np.flatnonzero(~covered), dict[int, Cover]()
     for run in stretches(covered):
         nearest = clear[
             np.argsort(np.abs(2 * clear + 1 - run.start - run.stop) - len(run), kind="stable")[:CLEAR_SIGHTS]

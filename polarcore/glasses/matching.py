@@ -24,7 +24,7 @@ PLAIN_SIGHT = 0.83
 """The `clarity` that no other pair is tried against."""
 SECOND_LIKENESS, SECOND_CLARITY = 0.6, 0.85
 """What any wearer but the clearest needs: a likeness to glasses, and a share of that one's clarity."""
-LEAST_OUTLINED = 0.4
+LEAST_OUTLINED, LEAST_CLARITY = 0.27, 0.6
 ALIKE = 0.6
 """The least `resemblance` of one wearer in the two views."""
 LEAST_MERIT = 0.4
@@ -113,7 +113,7 @@ def _is_on_rig(wearer: Wearer, trusting: bool) -> bool:
     """Window panes and shelves can pass for glasses, but they are alike in both views, or else unlike all round."""
     if wearer.drawn_views == 2:
         return trusting or wearer.filtered
-    same = wearer.resemblance > ALIKE and wearer.merit > LEAST_MERIT
+    same = wearer.resemblance > ALIKE and wearer.merit > LEAST_MERIT and (trusting or wearer.clarity > LEAST_CLARITY)
     return same and (wearer.filtered or (trusting and _likeness(wearer.pair) > LIKELY))
 
 
