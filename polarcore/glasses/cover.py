@@ -18,7 +18,7 @@ INSIDE, OUTSIDE, SPOTS = 0.045, 0.035, 7
 BEYOND = 3
 """The first spot that is clear of the glass."""
 LOST_MATCH = 0.5
-NARROWEST, SURE = 3, 7
+NARROWEST, SURE = 4, 8
 """Neighbouring rays that a cover must cross: a finger spans about six. The first needs a second frame to confirm it."""
 
 

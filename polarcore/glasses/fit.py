@@ -21,6 +21,10 @@ REVERSED = 0.4
 """What an edge of the opposite sign is worth. Glare can make the glass brighter than a rim that it was darker than."""
 WEAK_MATCH = 0.5
 """A ray's `full_match` below which it has too little edge to judge by."""
+_STRETCHES = np.zeros((3, TERMS, 2))
+"""Moves of the left end, the right end and the height. A turn moves one end much, and hair there can hold it back."""
+_STRETCHES[:2, [0, 1, 3], 0] = (-0.1, -0.45, 0.65), (-0.1, 0.45, 0.65)
+_STRETCHES[2, 2, 1] = 2.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,7 +93,7 @@ def _follow_peaks(
     # From afar the glasses may move but hardly bend, or a reflection could pull a faint part of the rim away.
     prior, pull = pose_prior(pose, rigid=reach > NEAR[0])
     if reach > FINE[0]:
-        change[:2] = _best_shift(jacobian[:, :2] * STEP * size_of(pose), curves * worth[:, None]) * STEP * size_of(pose)
+        change = _search(jacobian, pose, curves * worth[:, None])
     noise = max(reach / 5, 0.3 / (STEP * size_of(pose)))
     for tolerance in (4 * noise, 2.5 * noise, 1.8 * noise):
         expected = jacobian @ change
@@ -101,20 +105,24 @@ def _follow_peaks(
     return change, information, np.minimum(heights, 1) / (1 + ((offsets - jacobian @ change) / (3 * noise)) ** 4)
 
 
-def _best_shift(normals: np.ndarray, curves: np.ndarray) -> np.ndarray:
-    """The shift (xy), in steps, at which all rays together match best."""
-    middle = curves.shape[1] // 2
-    shifts = _disc(middle - 1)
-    places = np.rint(normals @ shifts.T).astype(int).clip(-middle, middle) + middle
-    return shifts[np.take_along_axis(curves, places, axis=1).sum(axis=0).argmax()]
+def _search(jacobian: np.ndarray, pose: np.ndarray, curves: np.ndarray) -> np.ndarray:
+    """The shift, and then the stretch of each end, at which all rays together match best: a change of the pose."""
+    middle, change = curves.shape[1] // 2, np.zeros(pose.size)
+    shifts = np.zeros((len(_disc(middle - 1)), TERMS, 2))
+    shifts[:, 0] = _disc(middle - 1)
+    for moves in (shifts, *(_disc(middle - 1, 1)[:, :, None] * stretch for stretch in _STRETCHES)):
+        options = change + (moves @ pose[1:3]).reshape(len(moves), -1) * STEP
+        places = np.rint(jacobian @ options.T).astype(int).clip(-middle, middle) + middle
+        change = options[np.take_along_axis(curves, places, axis=1).sum(axis=0).argmax()]
+    return change
 
 
 @cache
-def _disc(radius: int) -> np.ndarray:
+def _disc(radius: int, axes: int = 2) -> np.ndarray:
     """Shifts about 1.5 steps apart, the smallest first, so that nothing moves where nothing is seen."""
     side = np.linspace(-radius, radius, 2 * round(radius / 1.5) + 1)
-    points = np.stack(np.meshgrid(side, side), axis=-1).reshape(-1, 2)
-    length = np.hypot(*points.T)
+    points = np.stack(np.meshgrid(*[side] * axes), axis=-1).reshape(-1, axes)
+    length = np.linalg.norm(points, axis=1)
     return points[np.argsort(length, kind="stable")[: (length <= radius).sum()]]
 
 
