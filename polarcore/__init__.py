@@ -7,6 +7,7 @@ from polarcore.errors import InputError, PolarcoreError
 
 if TYPE_CHECKING:
     from polarcore.analysis.collect import traces_dataset, traces_table
+    from polarcore.analysis.layers_figure import layers_figure
     from polarcore.analysis.paper_figures import comparison_figure
     from polarcore.api import process
     from polarcore.enhance.stills import enhance_pair
@@ -19,6 +20,7 @@ __all__ = [
     "comparison_figure",
     "enhance_pair",
     "halo",
+    "layers_figure",
     "open_layers",
     "open_results",
     "process",
@@ -30,6 +32,7 @@ _HOMES = {
     "comparison_figure": "analysis.paper_figures",
     "enhance_pair": "enhance.stills",
     "halo": "methods.own",
+    "layers_figure": "analysis.layers_figure",
     "open_layers": "store.datasets",
     "open_results": "store.datasets",
     "process": "api",

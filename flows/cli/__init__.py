@@ -11,7 +11,7 @@ import typer
 import polarcore
 from polarcore.errors import PolarcoreError
 
-from . import annotate, calibrate, check, demo, process, report, schedule, score, simulate, study
+from . import annotate, calibrate, check, demo, labels, process, report, schedule, score, simulate, study
 
 app = typer.Typer(
     help="Recover the eyes of people in polarized 3D glasses from filtered stereo video.",
@@ -27,6 +27,8 @@ app.command()(check.check)
 app.command()(annotate.annotate)
 app.command()(calibrate.calibrate)
 app.command()(report.report)
+app.command()(labels.add)
+app.command()(labels.remove)
 app.command()(simulate.simulate)
 app.command()(score.score)
 app.add_typer(study.app, name="study")

@@ -1,6 +1,7 @@
 """`polarcore score`."""
 
 import json
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -8,10 +9,29 @@ import typer
 
 
 def score(
-    session: Annotated[Path, typer.Argument(metavar="SESSION", help="A simulated session's folder, with truth/.")],
-    result: Annotated[Path, typer.Argument(metavar="RESULT", help="The enhanced videos' folder: DIR/NAME/METHOD.")],
+    folder: Annotated[
+        Path,
+        typer.Argument(
+            metavar="DIR | SESSION",
+            help="Alone: the --out folder of `process`, or a session in it. With RESULT: a simulated session's folder, "
+            "with truth/, or a folder of them.",
+        ),
+    ],
+    result: Annotated[
+        Path | None, typer.Argument(metavar="[RESULT]", help="A folder with left.mp4 and right.mp4, DIR/NAME, or DIR.")
+    ] = None,
 ) -> None:
     """Score videos against a simulated session's truth, as JSON."""
-    from polarcore.simulate.score import score as compare
+    session = folder.parent if folder.is_file() else folder
+    if result is None:
+        from polarcore.runs.scoring import score_results
 
-    typer.echo(json.dumps(compare(session.parent if session.is_file() else session, result)))
+        typer.echo(json.dumps(score_results(folder, partial(typer.echo, err=True)), indent=2))
+    elif any((inside / "session.zarr").exists() for inside in (result, *result.glob("*/"))):
+        from polarcore.runs.scoring import score_against
+
+        typer.echo(json.dumps(score_against(session, result), indent=2))
+    else:
+        from polarcore.simulate.score import score as compare
+
+        typer.echo(json.dumps(compare(session, result)))

@@ -26,7 +26,9 @@ def traces_dataset(*folders: Path | str) -> xr.Dataset:
     What a session lacks, be it a label or later frames, is NaN.
     """
     table = _joined_table(stores_by_name(*folders).values())
-    dataset = table.set_index(["session", "label", "frame", "eye"])[list(VARIABLES)].to_xarray()
+    dataset = table.set_index(["session", "label", "frame", "eye"])[
+        [name for name in table.loc[:, "time":].columns[1:] if not name.startswith("tag_")]
+    ].to_xarray()
     for name, variable in VARIABLES.items():
         dataset[name].attrs = {"units": variable.units, "long_name": variable.description}
     time = table.groupby(["session", "frame"])["time"].first().to_xarray().assign_attrs(units="s")

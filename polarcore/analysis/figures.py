@@ -12,7 +12,7 @@ from matplotlib.lines import Line2D
 
 from polarcore.analysis.jitter import spectrum
 from polarcore.analysis.lettering import fonts_for, wrap
-from polarcore.analysis.panels import PANELS, Panel, label_colour
+from polarcore.analysis.panels import Panel, label_colour, panels_for
 from polarcore.analysis.traces import EYES, Traces
 from polarcore.errors import PolarcoreError
 from polarcore.files import atomic
@@ -25,7 +25,7 @@ LETTER = 0.085  # inches: a generous width for a caption's letter
 
 def trace_figure(results: Sequence[Traces], trace: str) -> Figure:
     """One of the report's plots, such as "flicker": an axis for each eye, with the results overlaid."""
-    panel = _panel(trace)
+    panel, results = _panel(trace, results), [traces for traces in results if trace in traces.values]
     figure = Figure((WIDTH, 3.6), layout="constrained")
     for eye, axes in enumerate(figure.subplots(2, sharex=True, sharey=True)):
         for traces in results:
@@ -45,7 +45,7 @@ def trace_figure(results: Sequence[Traces], trace: str) -> Figure:
 
 def spectrum_figure(results: Sequence[Traces], trace: str) -> Figure:
     """The amplitude spectrum of one of the report's traces."""
-    panel = _panel(trace)
+    panel, results = _panel(trace, results), [traces for traces in results if trace in traces.values]
     figure = Figure((WIDTH, 3), layout="constrained")
     axes = figure.subplots()
     for traces in results:
@@ -95,8 +95,8 @@ def save_figure(figure: Figure, path: Path) -> None:
         figure.savefig(temporary, format=path.suffix[1:])
 
 
-def _panel(trace: str) -> Panel:
-    panels = {panel.trace: panel for panel in PANELS}
+def _panel(trace: str, results: Sequence[Traces]) -> Panel:
+    panels = {panel.trace: panel for panel in panels_for(results)}
     if trace not in panels:
         raise PolarcoreError(f"there is no plot of {trace!r}; choose from {', '.join(panels)}")
     return panels[trace]

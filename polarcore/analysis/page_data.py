@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from polarcore.analysis.jitter import spectrum
-from polarcore.analysis.panels import PANELS, label_colour
+from polarcore.analysis.panels import PANELS, label_colour, panels_for
 from polarcore.analysis.player import SNAP, follow_glasses
 from polarcore.analysis.traces import SIGNALS, Traces
 from polarcore.store import layout
@@ -22,7 +22,7 @@ def page_data(store: Store, results: list[Traces]) -> dict[str, Any]:
     present = store.read(layout.PAIRS, "source_index") >= 0
     return {
         "time": _pack_steps(results[0].time, 1e-4),
-        "panels": [asdict(panel) for panel in PANELS],
+        "panels": [asdict(panel) for panel in panels_for(results)],
         "results": [_result(traces) for traces in results],
         "views": [_view(store, view, present[:, view]) for view in (0, 1)],
         "snap": SNAP,
@@ -31,7 +31,7 @@ def page_data(store: Store, results: list[Traces]) -> dict[str, Any]:
 
 def _result(traces: Traces) -> dict[str, Any]:
     rate = traces.rate
-    known = {name: traces.values[name] for name in PLOTTED if np.isfinite(traces.values[name]).any()}
+    known = {name: traces.values[name] for name in (*PLOTTED, *traces.own) if np.isfinite(traces.values[name]).any()}
     return {
         "label": traces.label,
         "colour": label_colour(traces.label),

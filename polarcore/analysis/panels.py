@@ -2,7 +2,10 @@
 
 import colorsys
 import hashlib
+from collections.abc import Iterable
 from dataclasses import dataclass
+
+from polarcore.analysis.traces import Traces
 
 # Of Okabe and Ito's colours, which stay apart under colour blindness.
 _COLOURS = {"temporal": "#0072b2", "paper": "#d55e00", "reversal": "#009e73"}
@@ -28,6 +31,12 @@ PANELS = (
     Panel("residual_reflection", "Residual reflection", "share", spans=(0, 1)),
     Panel("strength", "Enhancement", "0 off, 1 full", spans=(0, 1.05)),
 )
+
+
+def panels_for(results: Iterable[Traces]) -> list[Panel]:
+    """Ours, then one for each trace of a user's method."""
+    own = sorted({name for traces in results for name in traces.own})
+    return [*PANELS, *(Panel(name, name, "own trace") for name in own)]
 
 
 def label_colour(label: str) -> str:

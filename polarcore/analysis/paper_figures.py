@@ -8,7 +8,8 @@ from matplotlib.figure import Figure
 
 from polarcore.analysis.figures import picture_grid, save_figure, spectrum_figure, trace_figure
 from polarcore.analysis.folder import FILES, stores_by_name
-from polarcore.analysis.panels import PANELS
+from polarcore.analysis.layers_figure import layers_figure
+from polarcore.analysis.panels import panels_for
 from polarcore.analysis.player import cut_picture, source_pictures
 from polarcore.analysis.scores import truth_session
 from polarcore.analysis.traces import read_traces
@@ -25,14 +26,18 @@ SOURCE, TRUTH = "source ", "truth "  # The space keeps them apart from labels of
 def write_figures(
     store: Store, suffix: str, frame: int | None = None, labels: Sequence[str] | None = None, truth: bool = False
 ) -> Path:
-    """Write every plot, its spectrum and the comparison, as "svg" or "pdf". Returns their folder."""
+    """Write every plot, its spectrum, the comparison and the layers, as "svg" or "pdf". Returns their folder."""
     folder = store.path.parent / FILES / "figures"
     comparison = comparison_figure(store.path.parent, frame=frame, labels=labels, truth=truth)
     save_figure(comparison, folder / f"comparison.{suffix}")
     results = [read_traces(store, label) for label in labels or store.labels() if label in store.labels()]
-    for panel in PANELS if results else ():
+    for panel in panels_for(results) if results else ():
         save_figure(trace_figure(results, panel.trace), folder / f"{panel.trace}.{suffix}")
         save_figure(spectrum_figure(results, panel.trace), folder / f"{panel.trace}_spectrum.{suffix}")
+    for traces in results:
+        at = _middle_frame(store, traces.label) if frame is None else frame
+        if (traces.values["status"][at] == 0).any():
+            save_figure(layers_figure(store.path, traces.label, frame=at), folder / f"layers_{traces.label}.{suffix}")
     return folder
 
 

@@ -26,6 +26,11 @@ class Traces:
     values: dict[str, np.ndarray]
 
     @property
+    def own(self) -> list[str]:
+        """The names of the traces that a user's method added."""
+        return [name for name in self.values if name not in VARIABLES]
+
+    @property
     def rate(self) -> float:
         """Frames a second; 1 for a still."""
         steps = np.diff(self.time)
@@ -35,7 +40,7 @@ class Traces:
 def read_traces(store: Store, label: str) -> Traces:
     values = {
         name: store.read(layout.measures(label) if name in MEASURES else layout.result(label), name)
-        for name in VARIABLES
+        for name in (*VARIABLES, *store.attrs(layout.result(label)).get("own_traces", ()))
     }
     return Traces(label, store.read(layout.PAIRS, "time"), values)
 

@@ -89,6 +89,10 @@ class Deliveries:
         if stale:
             self._write(entries)
 
+    def disown(self, path: Path) -> None:
+        """Take a file off the list, as the user's from now on."""
+        self._write({name: entry for name, entry in self._entries().items() if name != self._name(path)})
+
     def _rescue(self, path: Path, entry: dict[str, Any]) -> None:
         if (seal := self._seal(entry)) and path.exists() and path.stat().st_size and not seal.fits(path):
             kept = move_aside(path, self.folder / SET_ASIDE / self._name(path))

@@ -49,7 +49,7 @@ class Engine:
             if not all(state.holds() for state in step.states):
                 return True
             steps.append(step.name)
-        return self._recorded(stage, "content") != self.records.content(steps)
+        return self._has_changed(stage, steps)
 
     def run(self, stage: str, job: Any, execute: Executor = run_inline) -> None:
         """Do what is missing of a stage."""
@@ -58,9 +58,9 @@ class Engine:
             self._run_step(step, execute)
             steps.append(step.name)
         # Blocks that only return a value are harmless to run, and count as a change only if the value is another.
-        if (content := self.records.content(steps)) != self._recorded(stage, "content"):
+        if self._has_changed(stage, steps):
             self.withdraw(stage, is_done=True)
-            self._record(stage, "content", content)
+            self._record(stage, "content", self.records.content(steps))
 
     def recall(self, step: Step) -> list[Any] | None:
         """The results of a trial step that has run before, even if its files have since been written over."""
@@ -83,6 +83,10 @@ class Engine:
         if any(self._stages[name].per_label for name in affected - ({stage} if is_done else set())):
             self._hide(label)
         self.deliveries.withdraw(is_stale)
+
+    def _has_changed(self, stage: str, steps: list[str]) -> bool:
+        is_read = any(stage in later.inputs for later in self._stages.values())
+        return is_read and self._recorded(stage, "content") != self.records.content(steps)
 
     def _run_step(self, step: Step, execute: Executor) -> None:
         keys, marks = self._keys(step), self.records.marks(step.name)

@@ -7,6 +7,7 @@ from pathlib import Path
 from polarcore.analysis.folder import SOURCE_CLIPS
 from polarcore.engine.keys import make_key
 from polarcore.engine.records import WORK_FOLDER
+from polarcore.engine.stamps import Seal
 from polarcore.errors import InputError
 from polarcore.files import remove_folder
 from polarcore.methods.registry import ADDED
@@ -40,7 +41,9 @@ def check_folder(job: Job) -> None:
     if job.store.attrs(layout.result(job.label)).get("method") == ADDED:
         cause = "this label holds videos that were added. Choose another --label, or `polarcore remove` it first"
         raise InputError(job.folder / job.label, cause)
-    stored = job.store.attrs()
+    stored, status = job.store.attrs(), read_status(job.folder)
+    if not stored and status and job.store.path.exists():  # The store's own word is lost.
+        stored = {"session": {"file": status.session}}
     if "session" in stored and not _is_same_session(job, stored["session"], stored.get("footage")):
         raise InputError(
             job.session.file,
@@ -64,7 +67,14 @@ def hide_damaged_labels(work: Workspace, but: Collection[str] = ()) -> list[str]
         stages = (engine.records.of_stage(stage.name, label) for stage in work.stages if stage.per_label)
         marks = [mark for steps in stages for step, own in steps.items() if not step.endswith(".parts") for mark in own]
         videos = [path for path in (work.folder / label).glob("*.mp4") if engine.deliveries.lists(path)]
-        if not (all(mark.is_intact(work.folder) for mark in marks) and engine.deliveries.are_intact(videos)):
+        seals = work.store.attrs(layout.result(label)).get("videos", ())  # of added ones, which may be the user's own
+        added = (
+            Seal(*seal).fits(work.folder / label / f"{side}.mp4")
+            for side, seal in zip(layout.VIEWS, seals, strict=False)
+        )
+        if not (
+            all(mark.is_intact(work.folder) for mark in marks) and engine.deliveries.are_intact(videos) and all(added)
+        ):
             work.store.set_attrs(layout.result(label), complete=False)
             notes.append(
                 f"The results or videos of {label!r} are no longer as polarcore wrote them, and are left out. Process "
@@ -85,6 +95,8 @@ def _is_same_session(job: Job, stored: dict, footage: list[str] | None) -> bool:
         return True
     described = job.session.model_dump(mode="json")
     alike = all(stored.get(key) == value for key, value in described.items() if key not in _PATH_KEYS)
+    if footage is None:
+        return not before.exists()
     return footage == [view.fingerprint for view in job.views] and (alike or not before.exists())
 
 

@@ -8,6 +8,7 @@ from typing import Any
 from polarcore.analysis import folder as names
 from polarcore.analysis.scores import known_scores
 from polarcore.analysis.tables import write_csv
+from polarcore.methods.registry import ADDED
 from polarcore.store import layout
 from polarcore.store.status import read_status
 from polarcore.store.store import STORE_NAME, Store
@@ -17,14 +18,14 @@ TABLE_NAME = "results.csv"
 _FIRST = ("session", "label", "verdict", "method")
 _FIGURES = ("flicker", "peak_flicker", "events", "residual_reflection", "not_enhanced")
 _LAST = ("frames", "cpu_seconds", "method_cpu_seconds", "processed", "error")
-_GROUPS = ("score_", "tag_")
+_GROUPS = ("true_flicker", "score_", "tag_")
 
 
 def write_table(out: Path) -> None:
     rows = [row for folder in names.session_folders(out) for row in _rows(folder)]
     keys = [key for key in dict.fromkeys(key for row in rows for key in row) if key not in (*_FIRST, *_FIGURES, *_LAST)]
-    scores, tags = ([key for key in keys if key.startswith(group)] for group in _GROUPS)
-    header = [*_FIRST, *(key for key in keys if not key.startswith(_GROUPS)), *_FIGURES, *scores, *_LAST, *tags]
+    true, scores, tags = ([key for key in keys if key.startswith(group)] for group in _GROUPS)
+    header = [*_FIRST, *(key for key in keys if not key.startswith(_GROUPS)), *_FIGURES, *true, *scores, *_LAST, *tags]
     write_csv(out / TABLE_NAME, header, ([row.get(key) for key in header] for row in rows))
 
 
@@ -40,11 +41,15 @@ def _rows(folder: Path) -> Iterator[dict[str, Any]]:
     scores = known_scores(store) if labels and "session" in store.attrs() else {}
     for label in labels:
         attrs, figures = store.attrs(layout.result(label)), summary.get("labels", {}).get(label, {})
-        seconds = {stage: cost["cpu_seconds"] for stage, cost in attrs.get("provenance", {}).get("stages", {}).items()}
+        stages = {} if attrs.get("method") == ADDED else attrs.get("provenance", {}).get("stages", {})
+        seconds = {stage: cost["cpu_seconds"] for stage, cost in stages.items()}
         yield {
             **{_column(key): value for key, value in attrs.get("settings", {}).items() if key != "method"},
             **{key: figures.get(key) for key in (*_FIGURES, "processed")},
-            **{f"score_{key}": value for key, value in (scores.get(label) or {}).items()},
+            **{
+                f"true_{key}" if key == "flicker" else f"score_{key}": value
+                for key, value in (scores.get(label) or {}).items()
+            },
             "session": folder.name,
             "label": label,
             "verdict": figures.get("verdict", "no report"),

@@ -78,7 +78,11 @@ def _inherited(path: Path) -> SessionFile | None:
     """The defaults of the manifests above a path, so that a session gives the same result alone as in its batch."""
     defaults = None
     for folder in reversed((path.parent if _is_manifest(path) else path).parents):
-        if (file := _manifest_in(folder)) and _is_ours(file):
+        if (
+            (file := _manifest_in(folder))
+            and _is_ours(file)
+            and any(_resembles(key, ["defaults"]) for key in read_yaml(file))
+        ):
             manifest = read_model(file, Manifest)
             if any(identity(path).is_relative_to(identity(listed)) for listed in manifest.sessions or [path]):
                 defaults = manifest.defaults.with_defaults(defaults)

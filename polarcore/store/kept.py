@@ -14,7 +14,7 @@ import numpy as np
 
 from polarcore.engine.keys import Place
 from polarcore.errors import InputError
-from polarcore.files import write_text
+from polarcore.files import remove_folder, write_text
 from polarcore.media.pixels import PixelFormat, Planes
 from polarcore.media.source import Sound, Source
 from polarcore.media.timing import Timing
@@ -68,6 +68,14 @@ class KeptView(Place):
     def is_described_as(self, description: Mapping[str, Any]) -> bool:
         twice = self._file.exists() and self.frames.has_attrs(self.group, {"description": description})
         return twice and self._file.read_bytes() == json.dumps(description).encode()
+
+    def remove(self) -> None:
+        """The frames first: without their description they could not be told from lost ones."""
+        self.frames.remove(self.group)
+        for file in (self.audio, self._file):
+            file.unlink(missing_ok=True)
+        if not any(self.frames.path.glob("*/")):
+            remove_folder(self.frames.path)
 
     def view(self) -> View | None:
         if (saved := self.description()) is None:

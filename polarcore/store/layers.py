@@ -38,7 +38,7 @@ def frame_layers(store: Store, label: str, frame: int, eye: int) -> dict[str, np
         "composite": clip.composite[0],
         "reflection": clip.reflection[0],
         "warped": read_at(clip.reflection[0], positions + np.nan_to_num(disparity)),
-        "transmission": cv2.transform(recovered, rig.t_b[view]),
+        "transmission": cv2.transform(recovered, rig.passage(eye)),
         "eye": recovered,
         "unobserved": stored("unobserved", np.zeros(grid.shape, bool)),
         "confidence": stored("confidence", np.zeros(grid.shape, np.uint8)) / np.float32(255),

@@ -125,7 +125,7 @@ def test_by_default_only_a_temporary_preview_is_written(session, tmp_path, monke
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     before = set(tmp_path.rglob("*"))
     result = run(session)
-    (preview,) = (path for path in set(tmp_path.rglob("*")) - before if path.is_file())
+    (preview,) = (path for path in set(tmp_path.rglob("*")) - before if path.is_file() and path.name[0] != ".")
     assert result.exit_code == 0
     assert str(preview) in result.output
     assert not preview.is_relative_to(session)

@@ -136,7 +136,7 @@ def test_ingest_blocks_own_whole_chunks_and_waste_little_decoding(gop):
     starts, stops = np.transpose(ingest.block_spans(view))
     assert starts[0] == 0 and stops[-1] == 10_000 and np.array_equal(starts[1:], stops[:-1])
     assert not (starts % layout.BLOCK).any()
-    assert (starts % gop).sum() < 0.1 * 10_000
+    assert (starts % gop).mean() < layout.BLOCK / 2
     assert len(starts) >= min(10, 10_000 // gop)
 
 
