@@ -66,6 +66,7 @@ class Finding:
 
 def find_glasses(views: Sequence[View], session: Session) -> Finding:
     """Find the wearer in a few frames of each view. The views need not be paired."""
+    refuse_flipped(views, session.file)
     if session.lenses:
         finding = _survey(views, session, [{0: session.lenses.left}, {0: session.lenses.right}])
     else:
@@ -153,7 +154,6 @@ def _survey(views: Sequence[View], session: Session, drawn: Sequence[Mapping[int
                 so_far.append(sight_wearers(shot, frame, outlined.get(frame)))
         if finding := _conclude(seen, session.see_through, last=number == len(rounds) - 1):
             return finding
-    refuse_flipped(views, session.file)
     index, cause = _refusal(seen)
     raise InputError(views[index].path, cause)
 

@@ -12,14 +12,16 @@ from polarcore.media.tags import conversion
 from polarcore.media.view import View
 
 SIDE = 640
-FEWEST_MATCHES = 12
-CLEAR_LEAD = 2.0
+FEWEST_MATCHES = 25
+PLENTY = 0.3
+"""The share of features that a mirrored view does not match, however symmetric the scene."""
+CLEAR_LEAD = 1.6
 """Faces and rooms are rather symmetric, so a flipped view must match this many times better."""
 _FLIPS = {"hflip": ("mirrored", 1), "vflip": ("mirrored top to bottom", 0), "hflip,vflip": ("upside down", -1)}
 
 
 def refuse_flipped(views: Sequence[View], session_file: Path) -> None:
-    """Raise if the views match far better with one of them flipped. Call it to explain a failure; it is not free."""
+    """Raise if the views match far better with one of them flipped."""
     pictures = [_picture(view) for view in views]
     if pictures[0] is None or pictures[1] is None or not (flip := find_flip(pictures[0], pictures[1])):
         return
@@ -37,13 +39,18 @@ def find_flip(left: np.ndarray, right: np.ndarray) -> str | None:
     """The FFmpeg filter that makes one uint8 grey picture agree with the other, if one is needed."""
     left, right = _normalised(left), _normalised(right)
     features = _features(left)
+    as_it_is = _matches(features, _features(right))
+    if as_it_is >= PLENTY * len(features[0]):
+        return None
     counts = {flip: _matches(features, _features(cv2.flip(right, axis))) for flip, (_, axis) in _FLIPS.items()}
     best = max(counts, key=counts.__getitem__)
-    return best if counts[best] >= max(FEWEST_MATCHES, CLEAR_LEAD * _matches(features, _features(right))) else None
+    return best if counts[best] >= max(FEWEST_MATCHES, CLEAR_LEAD * as_it_is) else None
 
 
 def _picture(view: View) -> np.ndarray | None:
+    """A frame near the middle that is cheap to reach."""
     middle = len(view.timestamps) // 2
+    middle = min(middle, int(view.keyframes[view.keyframes <= middle][-1]) + 12)
     return next((luma(frame.planes, view.format) for frame in view.frames(middle, middle + 4)), None)
 
 

@@ -1,12 +1,16 @@
 import cv2
 import numpy as np
 import pytest
+import rigs
 from footage import write_video
 from skimage import data
 
 from polarcore.errors import InputError
+from polarcore.glasses.find import find_glasses
 from polarcore.media.view import open_view
 from polarcore.pairing.mirror import find_flip, refuse_flipped
+from polarcore.session.load import load_session
+from polarcore.session.views import open_views
 
 SCENE = data.astronaut()
 LEFT, RIGHT = SCENE[:288, :448], SCENE[4:292, 40:488] // 2
@@ -22,6 +26,15 @@ def test_symmetric_blank_and_unrelated_pictures_are_not_called_flipped():
     assert find_flip(symmetric, np.roll(symmetric, 20, axis=1)) is None
     assert find_flip(LEFT[..., 1], np.zeros((288, 448), np.uint8)) is None
     assert find_flip(LEFT[..., 1], cv2.resize(data.camera(), (448, 288))) is None
+
+
+def test_a_mirrored_camera_is_named_before_the_glasses_are_sought(tmp_path):
+    left, right = rigs.clip().images[0]
+    write_video(tmp_path / "left.mp4", [left])
+    write_video(tmp_path / "right.mp4", [right[:, ::-1]])
+    session = load_session(tmp_path)
+    with pytest.raises(InputError, match="is mirrored"):
+        find_glasses(open_views(session), session)
 
 
 def test_the_refusal_names_both_files_and_the_remedy(tmp_path):
