@@ -7,6 +7,7 @@ blink or a reflection stops at the glass's edge, and a glint or a pattern at the
 from __future__ import annotations
 
 import numpy as np
+from scipy.ndimage import minimum_filter1d
 
 from polarcore.glasses.fit import Fit
 from polarcore.glasses.look import RimLook
@@ -33,6 +34,11 @@ def rim_tones(rim: Rim, look: RimLook, picture: Picture, pose: np.ndarray) -> np
     return picture.tone_at(rim.terms @ pose + distances[..., None] * (rim.outward_terms @ pose))
 
 
+def may_be_crossed(fit: Fit) -> bool:
+    """Whether a stretch of the rim's edges is gone. In most frames none is, and no tones need be read."""
+    return bool(_has_run(fit.match < LOST_MATCH, NARROWEST).any())
+
+
 def crossed_rays(tones: np.ndarray, usual: np.ndarray, fit: Fit) -> np.ndarray:
     """(lens, ray): where the rim's edges are gone, and something else is there."""
     return (fit.match < LOST_MATCH) & replaced(tones, usual)
@@ -57,4 +63,4 @@ def covered(crossed: np.ndarray) -> np.ndarray:
 
 
 def _has_run(flags: np.ndarray, length: int) -> np.ndarray:
-    return np.logical_and.reduce([np.roll(flags, k, axis=-1) for k in range(length)]).any(axis=-1)
+    return minimum_filter1d(flags, length, mode="wrap").any(axis=-1)

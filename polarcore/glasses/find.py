@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 from pydantic import ValidationError
@@ -29,8 +30,8 @@ NOT_CROSSED = (
     "no glasses were found with one lens dark in this view and clear in the other, so the cameras do not seem to wear "
     "crossed polarizing filters. Check the filters, or set `see_through` in the session file to go on regardless"
 )
-CLEAR_SIGHT = 0.7
-"""The `clarity` of a wearer that ends the survey early."""
+ENOUGH_CLARITY = (0.8, 0.7, 0.7, 0)
+"""For each round of frames, the `clarity` of a wearer that ends the survey."""
 FIRST_SUPPORT = 0.7
 """How much of a look that was learnt from one frame is usually seen in the others."""
 
@@ -101,7 +102,7 @@ def find_in_pair(
     """Find the wearer in two sRGB pictures, uint8 or floats from 0 to 1. `outlines` are [view][lens]."""
     drawn = (None, None) if outlines is None else _checked(outlines)
     seen = ([sight_wearers(Shot.from_rgb(left), 0, drawn[0])], [sight_wearers(Shot.from_rgb(right), 0, drawn[1])])
-    if finding := _conclude(seen, see_through, last=True):
+    if finding := _conclude(seen, see_through, 0):
         return finding
     view, cause = _refusal(seen)
     raise PolarcoreError(f"the {SIDES[view]} picture: {cause}")
@@ -125,9 +126,9 @@ def survey_meters(views: Sequence[View], session: Session, finding: Finding) -> 
 
 def _sights(view: View, number: int, session: Session, finding: Finding) -> dict[float, tuple[Shot, np.ndarray]]:
     """A few of a view's frames that show the wearer, with their poses, by time."""
-    first, second, _ = sample_rounds(view, *frame_range(view, session, number))
+    *early, _ = sample_rounds(view, *frame_range(view, session, number))
     target, sights = finding.targets[number], {}
-    for frame, shot in read_frames(view, [target.frame, *first, *second]):
+    for frame, shot in read_frames(view, chain([target.frame], *early)):
         near = refit(finding.rim, target, shot, target.pose)
         sure = frame == target.frame or (near.support > WELL_FITTED * target.support).all()
         if fit := near if sure else find_target(finding.rim, target, shot):
@@ -152,7 +153,7 @@ def _survey(views: Sequence[View], session: Session, drawn: Sequence[Mapping[int
         for view, frames, outlined, so_far in zip(views, samples, drawn, seen, strict=True):
             for frame, shot in read_frames(view, [*frames, *(outlined if number == 0 else ())]):
                 so_far.append(sight_wearers(shot, frame, outlined.get(frame)))
-        if finding := _conclude(seen, session.see_through, last=number == len(rounds) - 1):
+        if finding := _conclude(seen, session.see_through, ENOUGH_CLARITY[number]):
             return finding
     index, cause = _refusal(seen)
     raise InputError(views[index].path, cause)
@@ -197,13 +198,13 @@ def _refusal(seen: Seen) -> tuple[int, str]:
     return 0, NOT_CROSSED
 
 
-def _conclude(seen: Seen, see_through: tuple[int, int] | None, *, last: bool) -> Finding | None:
-    """Choose the wearer. Until the `last` round, hold out for a clear sight of them."""
+def _conclude(seen: Seen, see_through: tuple[int, int] | None, enough_clarity: float) -> Finding | None:
+    """Choose the wearer. Unless they were drawn, hold out for a clear enough sight of them."""
     wearers = match_wearers(seen, trusting=see_through is not None)
     if not wearers:
         return None
     chosen = max(wearers, key=lambda wearer: (wearer.drawn_views, size_of(wearer.poses[0])))
-    if not (last or chosen.drawn_views or chosen.clarity > CLEAR_SIGHT):
+    if not (chosen.drawn_views or chosen.clarity > enough_clarity):
         return None
     warnings = []
     if len(wearers) > 1:

@@ -10,7 +10,7 @@ from polarcore.glasses.picture import Shot
 from polarcore.media.view import View
 
 CHEAP_SEEK = 24
-"""Frames that are worth decoding to reach a sample of the first round."""
+"""Frames that are worth decoding to reach a sample of the second round."""
 LATER_ROUNDS = (5, 17)
 """How many frames each later round spreads over the clip."""
 
@@ -18,7 +18,7 @@ LATER_ROUNDS = (5, 17)
 def sample_rounds(view: View, start: int, stop: int) -> list[list[int]]:
     """Frame numbers for each round. None comes twice."""
     middle = (start + stop) // 2
-    rounds = [{start, min(middle, max(_keyframe_before(view, middle), start) + CHEAP_SEEK)}]
+    rounds = [{start}, {min(middle, max(_keyframe_before(view, middle), start) + CHEAP_SEEK)} - {start}]
     for count in LATER_ROUNDS:
         spread = np.linspace(start, stop - 1, count + 1)[1:].astype(int).tolist()
         slack = (stop - start) / count / 2

@@ -11,13 +11,14 @@ from typing import NamedTuple
 import numpy as np
 from scipy.ndimage import binary_dilation
 
-from polarcore.glasses.cover import covered, crossed_rays, rim_tones
+from polarcore.glasses.cover import covered, crossed_rays, may_be_crossed, rim_tones
 from polarcore.glasses.fit import FINE, NEAR, Fit, best_fit, fit_pose
 from polarcore.glasses.follow import WELL_FITTED, refit
 from polarcore.glasses.picture import Picture, Shot
 from polarcore.glasses.rim import RAYS, Outlines, faces_camera, pose_from_outlines, size_of
 from polarcore.glasses.steady import steady_poses
 from polarcore.glasses.stretches import stretches
+from polarcore.glasses.strips import STEP
 from polarcore.glasses.study import Glasses, Glimpse
 
 LOOK_BACK = 8
@@ -66,6 +67,8 @@ class _Measured:
     shown: np.ndarray
     """For each lens, whether it was found."""
     drawn: bool = False
+    motion: np.ndarray | float = 0
+    """Pixels (xy) since the frame before, if that is known."""
 
     @property
     def whole(self) -> bool:
@@ -127,13 +130,16 @@ def _measure(glasses: Glasses, glimpse: Glimpse, beside: Glimpse, known: _Measur
     fits = []
     if known:
         motion = np.zeros(2) if guess is None or beside.guess is None else guess[0] - beside.guess[0]
-        pose = np.vstack([known.fit.pose[0] + motion, known.fit.pose[1:]])
-        picture = shot.around(pose)
-        fits.append(fit_pose(rim, target.look, picture, pose, NEAR))
-        if (fits[0].support > np.maximum(0.93 * known.fit.support, WELL_FITTED * target.support)).all():
-            return _examine(glasses, shot, picture, fits[0])
+        followed, coasting = (np.vstack([known.fit.pose[0] + by, known.fit.pose[1:]]) for by in (motion, known.motion))
+        picture = shot.around(followed)
+        enough = np.maximum(0.93 * known.fit.support, WELL_FITTED * target.support)
+        # A calm head is just where it was heading, and needs no search.
+        for pose, reaches, limit in ((coasting, FINE, 0.7 * FINE[0] * STEP), (followed, NEAR, np.inf)):
+            fit = fit_pose(rim, target.look, picture, pose, reaches)
+            if (fit.support > enough).all() and np.abs(rim.terms @ (fit.pose - pose)).max() < limit * size_of(pose):
+                return replace(_examine(glasses, shot, picture, fit), motion=fit.pose[0] - known.fit.pose[0])
         # The follower may have slipped.
-        fits[0] = best_fit(fits[0], refit(rim, target, shot, known.fit.pose))
+        fits.append(best_fit(fit, refit(rim, target, shot, known.fit.pose)))
     if guess is not None:
         fits.append(refit(rim, target, shot, guess))
     fit = best_fit(*fits)
@@ -156,7 +162,7 @@ def _examine(glasses: Glasses, shot: Shot, picture: Picture, fit: Fit) -> _Measu
     outlines = glasses.rim.outlines(fit.pose) - shot.origin
     inside = ((outlines >= 0) & (outlines <= np.subtract(shot.shape, 1))).all(axis=(1, 2))
     crossed = np.zeros((2, RAYS), bool)
-    if glasses.tones.size:
+    if glasses.tones.size and may_be_crossed(fit):
         crossed = crossed_rays(rim_tones(glasses.rim, glasses.target.look, picture, fit.pose), glasses.tones, fit)
     return _Measured(fit, crossed, inside, glasses.target.shown(fit))
 
