@@ -17,7 +17,7 @@ from polarcore.model.stacks import pixel_positions, read_at
 BORDER = 0.12  # lens widths that are read around the grid
 RIM_WIDTH = 0.06  # lens widths
 SHADING = 0.25  # by how much a finger's tone may differ along it
-MARGIN = 0.02  # lens widths around a finger that are left with it, for its dark edge and its blur
+MARGIN = 0.025  # lens widths around a finger that are left with it, for its dark edge and its blur
 
 
 class Cover(NamedTuple):

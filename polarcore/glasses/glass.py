@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+import cv2
 import numpy as np
 from scipy.ndimage import correlate1d, maximum_filter1d, uniform_filter1d
 
@@ -189,5 +190,6 @@ def _reshape(
 
 
 def _respaced(loop: np.ndarray) -> np.ndarray:
-    """Evenly spaced again, on the smooth curve through the points."""
-    return resample_loop(4 * np.fft.irfft(np.fft.rfft(loop, axis=0), 4 * len(loop), axis=0))
+    """Evenly spaced again, on the smooth curve through the points, with its dents filled: lenses have none."""
+    fine = 4 * np.fft.irfft(np.fft.rfft(loop, axis=0), 4 * len(loop), axis=0)
+    return resample_loop(cv2.convexHull(fine.astype(np.float32))[:, 0])

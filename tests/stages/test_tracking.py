@@ -149,12 +149,15 @@ def test_a_camera_that_started_long_before_the_other_is_read_from_its_first_fram
     assert job.store.read(layout.source(1), "decoded").all()
 
 
-@pytest.mark.parametrize("look", [{"rim_pattern": "tortoise"}, pytest.param({"skin": 1}, marks=pytest.mark.slow)])
-def test_glossy_glasses_in_shade_are_flagged_under_a_hand_and_nowhere_else(tmp_path, look):
+# The second wearer's dark hair lies behind the lenses' outer ends, where the views then hardly differ.
+@pytest.mark.parametrize(
+    ("look", "error"), [({"rim_pattern": "tortoise"}, 0.7), pytest.param({"skin": 1}, 2, marks=pytest.mark.slow)]
+)
+def test_glossy_glasses_in_shade_are_flagged_under_a_hand_and_nowhere_else(tmp_path, look, error):
     options = rigs.REAL | look | {"frames": 36, "events": (("hand", 8, 28),), "outlines": False}
     job, truth = tracked(tmp_path, **options), rigs.truth(**options)
     status = read(job, "status")
     assert (~truth["visible"]).sum() > 20
     assert (status.max(axis=1)[~truth["visible"].all(axis=1)] != Status.USABLE).all()
     assert not status[:8].any() and not status[29:].any()
-    assert edge_error(read(job, "outline")[29:], truth["outlines"][29:]) < 0.7
+    assert edge_error(read(job, "outline")[29:], truth["outlines"][29:]) < error
