@@ -20,7 +20,7 @@ import numpy as np
 from scipy.stats import spearmanr
 
 from polarcore.analysis.events import find_events
-from polarcore.analysis.flicker import measure_flicker
+from polarcore.analysis.flicker import FlickerMeter
 from polarcore.analysis.jitter import rms
 from polarcore.analysis.traces import VARIABLES, Traces, read_traces
 from polarcore.files import remove_folder
@@ -59,9 +59,11 @@ def events_in_truth(session: Path) -> int:
     outlines = np.load(session / "truth" / "lenses.npz")["outlines"]
     pairs = zip(*(view.frames() for view in views), strict=True)
     pictures = (np.array([to_rgb8(frame.planes, views[0].format) for frame in pair]) for pair in pairs)
-    found = measure_flicker(pictures, outlines, np.ones((len(outlines), 2), bool), views[0].fps)
+    meter = FlickerMeter(outlines, np.ones((len(outlines), 2), bool), (0, 1), views[0].fps)
+    for frame, pair in enumerate(pictures):
+        meter.add(frame, pair)
     unknown = dict.fromkeys(VARIABLES, np.full((len(outlines), 2), np.nan))
-    return len(find_events(Traces("truth", views[0].timestamps, unknown | found)))
+    return len(find_events(Traces("truth", views[0].timestamps, unknown | meter.traces())))
 
 
 def print_ranking(sessions: list[Path], scorer: Path, out: Path) -> None:

@@ -13,7 +13,15 @@ from polarcore.store.store import STORE_NAME, Store
 
 WIDTH, HEIGHT = 192, 96
 BITS = 8
-_LEVELS = {"flicker": 1, "exposure": 1, "scale_r": 1, "scale_g": 1, "scale_b": 1, "disparity_x": 9}
+_LEVELS = {
+    "eye_confidence": 0.8,
+    "flicker": 1,
+    "exposure": 1,
+    "scale_r": 1,
+    "scale_g": 1,
+    "scale_b": 1,
+    "disparity_x": 9,
+}
 
 
 def traces(frames: int = 200, label: str = "temporal") -> Traces:

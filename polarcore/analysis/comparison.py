@@ -22,6 +22,7 @@ class Measure:
 
 
 MEASURES = (
+    Measure("Estimated error, no reference (grey levels)", "estimated_error"),
     Measure("Flicker, no reference (grey levels)", "flicker"),
     Measure("Flicker against truth (grey levels)", "flicker", needs_truth=True),
     Measure("Eye against truth (dB)", "eye", needs_truth=True, higher_is_better=True),

@@ -15,8 +15,8 @@ from polarcore.analysis.comparison import paired_differences, reference_label
 from polarcore.analysis.pages import render_page
 from polarcore.analysis.panels import label_colour
 from polarcore.analysis.scores import Scores, known_scores
-from polarcore.analysis.summary import DEFAULT_LABEL, precedence
 from polarcore.analysis.tables import write_csv
+from polarcore.analysis.verdict import DEFAULT_LABEL, precedence
 from polarcore.errors import InputError
 from polarcore.files import write_text
 from polarcore.store.status import read_status
@@ -33,6 +33,8 @@ _FIGURES = (
     "not_enhanced",
     "frames",
     "processed",
+    "estimated_error",
+    "faults",
 )
 
 

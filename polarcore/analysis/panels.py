@@ -28,6 +28,7 @@ PANELS = (
     Panel("tracking_slip", "Tracking slip", "px", spans=(0, 1)),
     Panel("exposure", "Exposure", "ratio", spans=(0.95, 1.05)),
     Panel("clipped", "Clipped", "share of lens", spans=(0, 0.1)),
+    Panel("eye_confidence", "Confidence in the eye", "0 a guess, 1 measured", spans=(0, 1)),
     Panel("residual_reflection", "Residual reflection", "share", spans=(0, 1)),
     Panel("strength", "Enhancement", "0 off, 1 full", spans=(0, 1.05)),
 )

@@ -93,7 +93,7 @@ def source_pictures(
     """RGB boxes of rising source frames, at corners rounded down to even. What lies outside the window is black."""
     group = layout.source(view)
     pixel_format = PixelFormat(**store.attrs(group)["format"])
-    cuts = np.flatnonzero(np.diff(frames // layout.PICTURE_CHUNK)) + 1
+    cuts = np.flatnonzero(np.diff(frames // (4 * layout.PICTURE_CHUNK))) + 1
     for batch, boxes in zip(np.split(frames, cuts), np.split(corners // SNAP * SNAP, cuts), strict=True):
         names = ("origin", "plane_0", "plane_1", "plane_2")
         origins, *planes = (store.read(group, name, batch[0], batch[-1] + 1) for name in names)

@@ -17,8 +17,9 @@ from polarcore.analysis.pages import render_page
 from polarcore.analysis.panels import label_colour
 from polarcore.analysis.pictures import LayerSource, thumbnail, worst_frames
 from polarcore.analysis.scores import known_scores
-from polarcore.analysis.summary import Summary, precedence, summarise
+from polarcore.analysis.summary import Summary, summarise
 from polarcore.analysis.traces import EYES, SIGNALS, VARIABLES, Traces, read_traces
+from polarcore.analysis.verdict import precedence
 from polarcore.files import write_text
 from polarcore.store import layout
 from polarcore.store.store import Store
@@ -38,8 +39,9 @@ def write_report(store: Store, layers_of: LayerSource) -> None:
 def report_context(store: Store, layers_of: LayerSource) -> dict[str, Any]:
     """What the page shows. The label that the session is judged by comes first."""
     results = [read_traces(store, label) for label in store.labels()]
-    labels = [_label(store, traces, summarise(traces), layers_of) for traces in results]
-    lead = min(labels, key=lambda label: precedence(label["name"], label["summary"].concern))
+    others = store.attrs().get("survey", {}).get("other_wearers", 0)
+    labels = [_label(store, traces, summarise(traces, others), layers_of) for traces in results]
+    lead = min(labels, key=lambda label: precedence(label["name"], label["summary"].judgement.concern))
     frame, eye = lead["summary"].worst or (0, 0)
     return {
         "session": _session(store, results[0]),
@@ -90,7 +92,9 @@ def _figures(store: Store, label: dict[str, Any]) -> dict[str, Any]:
     frame = summary.worst[0] if summary.worst else 0
     return {
         "verdict": summary.verdict,
-        "concern": summary.concern,
+        "concern": summary.judgement.concern,
+        "estimated_error": _rounded(summary.judgement.error),
+        "faults": ", ".join(fault.name for fault in summary.judgement.faults),
         "flicker": _rounded(summary.flicker),
         "peak_flicker": _rounded(summary.peak),
         "events": len(summary.events),

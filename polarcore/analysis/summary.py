@@ -4,19 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from polarcore.analysis.events import Event, correlate_causes, find_events
+from polarcore.analysis.events import ABOVE_FACE, VISIBLE, Event, correlate_causes, find_events
 from polarcore.analysis.jitter import rms
 from polarcore.analysis.traces import EYES, Traces
+from polarcore.analysis.verdict import POOR_FLICKER, Judgement, judge
 from polarcore.glasses.stretches import stretches
-
-DEFAULT_LABEL = "temporal"
-VERDICTS = ("good", "fair", "poor")
-
-# The value at which each figure makes a result poor. Half of it makes one fair.
-POOR_FLICKER = 4.0
-POOR_PEAK = 16.0
-POOR_REFLECTION = 0.6
-POOR_UNENHANCED = 0.2
 
 _STATUS = {
     1: "the glasses were not found",
@@ -39,38 +31,25 @@ class Summary:
     events: list[Event]
     cause: str | None  # of the worst frame
     sentences: list[str]
-
-    @property
-    def concern(self) -> float:
-        """The worst of the figures, each on a scale where 1 is poor."""
-        figures = np.array([self.flicker, self.peak, self.residual_reflection, self.unenhanced])
-        return float(np.nanmax(figures / [POOR_FLICKER, POOR_PEAK, POOR_REFLECTION, POOR_UNENHANCED]))
+    judgement: Judgement
 
     @property
     def verdict(self) -> str:
-        return VERDICTS[_grade(self.concern)]
+        return self.judgement.verdict
 
 
-def precedence(label: str, concern: float) -> tuple[int, bool, float]:
-    """A session went as well as its best result, so a baseline does not count against it. Ties go to the default."""
-    return _grade(concern), label != DEFAULT_LABEL, concern
-
-
-def _grade(concern: float) -> int:
-    return min(int(2 * concern), 2)
-
-
-def summarise(traces: Traces) -> Summary:
+def summarise(traces: Traces, other_wearers: int = 0) -> Summary:
     flicker, reflection = traces.values["flicker"], traces.values["residual_reflection"]
     level, events = rms(flicker), find_events(traces)
     left = float(np.nanmean(reflection)) if np.isfinite(reflection).any() else np.nan
     unenhanced = ~(traces.values["strength"] > 0)
     steady = _steady_cause(traces) if level >= POOR_FLICKER / 2 else None
     worst = divmod(int(np.nanargmax(flicker)), 2) if np.isfinite(level) else None
+    judgement = judge(traces, other_wearers)
     sentences = [
+        f"The eyes' error is estimated at {judgement.error:.0f} grey levels." if np.isfinite(judgement.error) else "",
         _describe_level(level, steady),
         _describe_worst(traces, worst, events) if worst else "",
-        f"About {left:.0%} of the reflection's structure is left in the eyes." if left >= POOR_REFLECTION / 2 else "",
         _describe_gaps(unenhanced, traces.values["status"]),
     ]
     return Summary(
@@ -83,6 +62,7 @@ def summarise(traces: Traces) -> Summary:
         events=events,
         cause=events[0].cause if events else steady,
         sentences=[sentence for sentence in sentences if sentence],
+        judgement=judgement,
     )
 
 
@@ -103,7 +83,8 @@ def _describe_worst(traces: Traces, worst: tuple[int, int], events: list[Event])
     frame, eye = worst
     peak = f"It peaks at {traces.values['flicker'][worst]:.1f} in frame {frame} ({traces.time[frame]:.2f} s)"
     if not events:
-        return f"{peak} in the {EYES[eye]} eye, and no event stands out."
+        moved = VISIBLE < traces.values["flicker"][worst] <= ABOVE_FACE * traces.values["face_change"][worst]
+        return f"{peak} in the {EYES[eye]} eye, {'where the whole face moved' if moved else 'and no event stands out'}."
     event = events[0]
     blame = {"motion": "where the whole face moved", "unexplained": "where no parameter jumped"}.get(
         event.cause, f"where the {event.cause} jumped" + (f" at frame {event.onset}" if event.onset != frame else "")

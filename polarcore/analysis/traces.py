@@ -13,7 +13,9 @@ from polarcore.store.store import Store
 EYES = ("left", "right")  # as the picture shows them
 MEASURES = layout.variables(layout.MEASURES)
 VARIABLES = {**MEASURES, **layout.TRACES}
-SIGNALS = [name for name in VARIABLES if name not in ("status", "bridged", "seconds")]  # those with a jitter
+SIGNALS = [
+    name for name in VARIABLES if name not in ("status", "bridged", "seconds", *layout.PICTURE_MEASURES)
+]  # with a jitter
 _CSV_BATCH = 4096
 
 
@@ -38,11 +40,17 @@ class Traces:
 
 
 def read_traces(store: Store, label: str) -> Traces:
-    values = {
-        name: store.read(layout.measures(label) if name in MEASURES else layout.result(label), name)
-        for name in (*VARIABLES, *store.attrs(layout.result(label)).get("own_traces", ()))
-    }
-    return Traces(label, store.read(layout.PAIRS, "time"), values)
+    """Measures that an earlier release did not take are NaN."""
+    time = store.read(layout.PAIRS, "time")
+    later = {"eye_confidence", *layout.PICTURE_MEASURES}.difference(store.names(layout.measures(label)))
+
+    def read(name: str) -> np.ndarray:
+        if name in later:
+            return np.full((len(time), 2), np.nan, np.float32)
+        return store.read(layout.measures(label) if name in MEASURES else layout.result(label), name)
+
+    values = {name: read(name) for name in (*VARIABLES, *store.attrs(layout.result(label)).get("own_traces", ()))}
+    return Traces(label, time, values)
 
 
 def write_traces_csv(path: Path, traces: Traces, source_index: np.ndarray) -> None:

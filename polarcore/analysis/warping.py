@@ -1,5 +1,6 @@
 """Warping errors: what differs between two frames of a lens once their motion is taken out."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import cv2
@@ -10,6 +11,7 @@ LENS_CELLS = 32  # across a lens; a cell is coarse enough to average pixel noise
 MARGIN_CELLS = 6
 RIM_CELLS = 3.5  # what lies further than this outside the glass is face
 MOST_SLIP = 0.3  # cells
+GLARE_MARGIN = 2.0  # on the squared change of the glare, of which the clear view may get more than the blocked one
 EYE_SHARE = (0.7, 0.5)  # of the lens's width and height: as much as a blink moves
 
 
@@ -23,21 +25,26 @@ class WarpingError(NamedTuple):
     slip: float  # source pixels by which the outline's motion missed the rim's
 
 
+def lay_out_lens(outline: np.ndarray, cells: int, margin: int) -> tuple[np.ndarray, np.ndarray]:
+    """The outline on a grid with `cells` across it, and how deep each cell lies in the glass: negative outside."""
+    form = (outline - outline.min(0)) * cells / np.ptp(outline[:, 0]) + margin
+    glass = np.zeros(np.ceil(form.max(0)[::-1]).astype(int) + margin + 1, np.uint8)
+    cv2.fillPoly(glass, [np.round(form * 16).astype(np.int32)], 1, shift=4)
+    inside, outside = (cv2.distanceTransform(part, cv2.DIST_L2, cv2.DIST_MASK_PRECISE) for part in (glass, 1 - glass))
+    return form, inside - outside
+
+
 class LensMeter:
     """Holds one lens still on a coarse grid and compares its frames. `outline` is any typical (point, xy)."""
 
     def __init__(self, outline: np.ndarray) -> None:
         self.cell = float(np.ptp(outline[:, 0])) / LENS_CELLS
-        form = (outline - outline.min(0)) / self.cell + MARGIN_CELLS
-        self.size = np.ceil(form.max(0)).astype(int) + MARGIN_CELLS + 1
+        form, depth = lay_out_lens(outline, LENS_CELLS, MARGIN_CELLS)
+        self.size = np.array(depth.shape[::-1])
         self.fit = np.linalg.pinv(np.column_stack([2 * form, np.ones(len(form))]))
-        glass = np.zeros(self.size[::-1], np.uint8)
-        cv2.fillPoly(glass, [np.round(form * 16).astype(np.int32)], 1, shift=4)
-        outside = cv2.distanceTransform(1 - glass, cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
-        inside = cv2.distanceTransform(glass, cv2.DIST_L2, cv2.DIST_MASK_PRECISE) > 2
-        self.rim = np.argwhere((outside > 1) & (outside <= RIM_CELLS))
-        self.face = np.argwhere(outside > RIM_CELLS)
-        self.glass = np.argwhere(inside)
+        self.rim = np.argwhere((-depth > 1) & (-depth <= RIM_CELLS))
+        self.face = np.argwhere(-depth > RIM_CELLS)
+        self.glass = np.argwhere(depth > 2)
         self.eye_size = np.round(np.ptp(form, axis=0) * EYE_SHARE).astype(int)
 
     def hold(self, picture: np.ndarray, outline: np.ndarray) -> np.ndarray:
@@ -59,6 +66,13 @@ class LensMeter:
         errors = [_errors(before, after, self.glass, shift, gain) for shift in shifts]
         rest, box = min(_split_at_eye(own, self.glass, self.eye_size) for own in errors)
         return WarpingError(box, rest, face, min(face, *map(_median, errors)), slip * self.cell)
+
+    def change_not_wearers(self, before: Sequence[np.ndarray], after: Sequence[np.ndarray]) -> float:
+        """At most this much squared change is not the wearer's. Each holds a result, its composite and its reflection.
+
+        The wearer's movements are in the composite too. Of its other changes, the reflection shows the size.
+        """
+        return _change_not_wearers(before[0], before[1], before[2], after[0], after[1], after[2], self.glass)
 
 
 def _median(values: np.ndarray) -> float:
@@ -121,6 +135,34 @@ def _errors(
             expected = gain[channel] * _sample(before, x + shift[0], y + shift[1], channel)
             errors[index] += (after[y, x, channel] - expected) ** 2 / 3
     return errors
+
+
+@numba.njit(cache=True)
+def _change_not_wearers(
+    eye_0: np.ndarray,
+    seen_0: np.ndarray,
+    glare_0: np.ndarray,
+    eye: np.ndarray,
+    seen: np.ndarray,
+    glare: np.ndarray,
+    cells: np.ndarray,
+) -> float:
+    eye_sum = seen_sum = 1.0
+    for y, x in cells:
+        for channel in range(3):
+            eye_sum, seen_sum = eye_sum + eye[y, x, channel], seen_sum + seen[y, x, channel]
+    count = 3 * len(cells)
+    own = shared = recorded = mirrored = 0.0
+    for y, x in cells:
+        for channel in range(3):
+            at = (y, x, channel)
+            step, recorded_step = eye[at] - eye_0[at], seen[at] - seen_0[at]
+            own, shared, recorded = own + step**2, shared + step * recorded_step, recorded + recorded_step**2
+            # A grey level of a dark reflection holds less light than one of the composite.
+            weight = min((glare[at] + glare_0[at]) / 2 * count / seen_sum, 1.5)
+            mirrored += ((glare[at] - glare_0[at]) * weight) ** 2
+    slope = max(shared / (recorded + 1e-6), 0.0)
+    return (own - slope * shared + GLARE_MARGIN * max(slope, eye_sum / seen_sum) ** 2 * mirrored) / count
 
 
 @numba.njit(cache=True)

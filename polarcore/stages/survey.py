@@ -33,6 +33,7 @@ def survey(views: tuple[View, View], session: Session) -> dict[str, Any]:
     return {
         "see_through": finding.see_through,
         "warnings": finding.warnings,
+        "other_wearers": finding.other_wearers,
         "frames": finding.frames,
         "outlines": finding.outlines.tolist(),
         "window": finding.window,

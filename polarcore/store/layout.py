@@ -146,11 +146,22 @@ _RESULT = {
     **TRACES,
 }
 
+PICTURE_MEASURES = {
+    "glare": _measure("grey level", "The eye's brightness times the reflection's share of the light in the lens"),
+    "ghost": _measure("grey level", "Fine pattern of the reflection that is left in the result"),
+    "smear": _measure("grey level", "Detail of the recorded eye that the result lacks; negative if it adds some"),
+    "stain": _measure("grey level", "Spread over the lens of colour that is not the skin's"),
+    "colour_cast": _measure("grey level", "Mean over the lens of colour that is not the skin's"),
+    "rim_step": _measure("grey level", "By how much the lens is brighter than the cheek across the rim"),
+}
+
 _MEASURES = {
     "flicker": _measure("grey level", "Change inside the lens since the frame before, beyond that of the nearby face"),
     "lens_change": _measure("grey level", "Motion-compensated change inside the lens, blinks and noise included"),
     "face_change": _measure("grey level", "Motion-compensated change of the nearby face"),
     "tracking_slip": _measure("pixel", "By how much the outline's motion since the frame before missed the rim's"),
+    "eye_confidence": _measure("1", "Mean confidence in the recovered eye over the glass, 0 to 1"),
+    **PICTURE_MEASURES,
 }
 
 _TABLES = {

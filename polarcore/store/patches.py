@@ -28,13 +28,18 @@ def drop_surround(patches: np.ndarray) -> None:
         patch.view(np.uint32)[..., 0] *= cv2.dilate(cv2.extractChannel(patch, 3), _BORDER) > 0
 
 
-def read_patches(store: Store, label: str, start: int = 0, stop: int | None = None) -> np.ndarray:
-    """Whole patches (frame, view, y, x, rgba), to be shown or measured. For pasting, the stored ones will do."""
+def read_patches(
+    store: Store, label: str, start: int = 0, stop: int | None = None, footage: Footage | None = None
+) -> np.ndarray:
+    """Whole patches (frame, view, y, x, rgba), to be shown or measured. For pasting, the stored ones will do.
+
+    `footage` saves reading the same frames' windows again.
+    """
     attrs, patches = store.attrs(layout.result(label)), store.read(layout.result(label), "patch", start, stop)
     if not attrs.get("surround_dropped") or not len(patches):
         return patches
     count, size = len(patches), stored_patch_size(store, label)
-    footage = read_footage(store, read_rows(store, start, start + count), size)
+    footage = footage or read_footage(store, read_rows(store, start, start + count), size)
     whole = unpainted(footage, stored_rig(attrs), range(count), size).patch
     for stored, filled in zip(*(part.reshape(-1, *part.shape[2:]) for part in (patches, whole)), strict=True):
         cv2.copyTo(stored, cv2.extractChannel(stored, 3), filled)

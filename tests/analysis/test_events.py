@@ -81,7 +81,7 @@ def test_frames_that_were_not_enhanced_count_against_a_result():
 def test_a_still_has_no_flicker_to_measure():
     summary = summarise(made_up.traces(1))
     assert np.isnan(summary.flicker)
-    assert "could not be measured" in summary.sentences[0]
+    assert "could not be measured" in summary.sentences[1]
 
 
 @pytest.mark.parametrize(("second", "spans"), [(74, [(70, 76)]), (75, [(70, 72), (75, 77)])])

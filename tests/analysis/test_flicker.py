@@ -6,7 +6,7 @@ import pytest
 import rigs
 
 from polarcore.analysis.events import VISIBLE
-from polarcore.analysis.flicker import measure_flicker
+from polarcore.analysis.flicker import FlickerMeter
 
 FRAMES = 16
 PRESENT = np.ones((FRAMES, 2), bool)
@@ -23,8 +23,11 @@ def glass(clean, frame, view, lens):
     return cv2.fillPoly(np.zeros(clean.wanted.shape[2:4], np.uint8), [outline], 1) > 0
 
 
-def measure(pictures, outlines, present=PRESENT):
-    return measure_flicker(np.clip(pictures, 0, 255).round().astype(np.uint8), outlines, present, 30)
+def measure(pictures, outlines, present=PRESENT, sources=(None,) * FRAMES, see_through=(0, 1)):
+    meter = FlickerMeter(outlines, present, see_through, 30)
+    for frame, pair in enumerate(np.clip(pictures, 0, 255).round().astype(np.uint8)):
+        meter.add(frame, pair, sources[frame])
+    return meter.traces()
 
 
 def test_blinks_glances_and_head_motion_are_not_flicker(clean):
@@ -60,6 +63,33 @@ def test_a_blotch_the_size_of_an_eye_does_not_pass_for_a_blink(clean, frames, le
         x, y = clean.outlines[frame, view, lens].mean(0).astype(int)
         pictures[frame, view, y - 8 : y + 8, x - 14 : x + 14] += 25
     assert measure(pictures, clean.outlines)["flicker"][9, 1] > 2 * VISIBLE
+
+
+def test_one_eye_may_blink_a_frame_after_the_other(clean):
+    pictures = clean.wanted.astype(float)
+    for view, lens in itertools.product((0, 1), (0, 1)):
+        x, y = clean.outlines[9, view, lens].mean(0).astype(int)
+        pictures[9 + lens : 11, view, y - 6 : y + 6, x - 12 : x + 12] += 25
+    assert np.nanmax(measure(pictures, clean.outlines)["flicker"]) < VISIBLE
+
+
+def test_change_that_the_camera_saw_is_the_wearers_unless_the_reflection_changed(clean):
+    pictures, clear = clean.wanted.copy(), list(clean.rig.see_through).index(1)
+    lenses = [glass(clean, 9, view, 1) for view in (0, 1)]
+    for view, lens in enumerate(lenses):
+        pictures[9, view][lens] = pictures[9, view][lens] * 0.85
+    sources = pictures // 2
+    sources[:, 1 - clear] = 60
+
+    def flicker(pictures):
+        return measure(pictures, clean.outlines, PRESENT, sources, clean.rig.see_through)["flicker"][9, 1]
+
+    assert flicker(pictures) < VISIBLE / 2
+    blocked_alone = pictures.copy()
+    blocked_alone[9, 1 - clear][lenses[1 - clear]] //= 2
+    assert flicker(blocked_alone) > 2 * VISIBLE
+    sources[9, 1 - clear] = 50
+    assert flicker(pictures) > 2 * VISIBLE
 
 
 def test_an_outline_that_jumps_slips_by_as_much(clean):

@@ -62,7 +62,7 @@ def test_labels_are_compared_in_pairs_and_new_results_are_marked(tmp_path, page)
         write_report(store, made_up.layers)
     write_index(tmp_path)
     page.goto((tmp_path / "index.html").as_uri())
-    assert page.locator("#comparison td").all_inner_texts()[1:] == ["+1.00", "0.50", "-0.24 to +2.24", "0 of 3"]
+    assert page.locator("#comparison td").all_inner_texts()[6:] == ["+1.00", "0.50", "-0.24 to +2.24", "0 of 3"]
     assert page.locator("tr:has(.new:visible) .session b").all_inner_texts() == ["b"]
     assert page.locator("time").first.inner_text() == "2020-03-04 05:06"
 

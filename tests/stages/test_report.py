@@ -40,6 +40,7 @@ def test_a_clean_clip_with_blinks_raises_no_event(job):
     table = pd.read_csv(job.folder / "temporal" / "traces.csv")
     assert len(table) == 160
     assert table.flicker[2:].notna().all()
+    assert table.eye_confidence.between(0.5, 1).all()
     assert table.lens_change[table.frame == 20].min() > 3 * table.flicker.max()
     assert pd.read_csv(job.folder / "temporal" / "events.csv").empty
 
