@@ -16,7 +16,7 @@ from polarcore.store.store import STORE_NAME, Store
 TABLE_NAME = "results.csv"
 
 _FIRST = ("session", "label", "verdict", "method")
-_FIGURES = ("flicker", "peak_flicker", "events", "residual_reflection", "not_enhanced")
+_FIGURES = ("estimated_error", "faults", "flicker", "peak_flicker", "events", "residual_reflection", "not_enhanced")
 _LAST = ("frames", "cpu_seconds", "method_cpu_seconds", "processed", "error")
 _GROUPS = ("true_flicker", "score_", "tag_")
 
