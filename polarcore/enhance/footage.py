@@ -54,6 +54,10 @@ class Footage:
         centres = self.outlines[frames, :, lens].mean(2)
         return np.gradient(centres, axis=0) if len(frames) > 1 else np.zeros_like(centres)
 
+    def calm(self, values: np.ndarray, frames: float) -> np.ndarray:
+        """`values` (frame, ...), smoothed over about so many `frames` on each side."""
+        return gaussian_filter1d(values, frames, axis=0, mode="nearest")
+
     def code(self, frame: int, view: int) -> np.ndarray:
         shot = self.shot(frame, view)
         return to_rgb(shot.planes, shot.format)
@@ -135,7 +139,7 @@ def read_lens(
             stand_in = read_at(cover.behind, grid.on_glass)
             glass[role, k][cover.mask] = stand_in[cover.mask]
             hidden[role, k] = cover.mask
-    exposure = _exposure_ratio(*face)
+    exposure = _exposure_ratio(footage, *face)
     for picture, ratio in zip(glass[1], exposure, strict=True):
         cv2.transform(picture, np.diag(ratio), picture)
     clip = LensClip(
@@ -173,15 +177,15 @@ def find_covers(footage: Footage, optics: Optics, lens: int, view: int, frames: 
     return covers
 
 
-def _exposure_ratio(clear: np.ndarray, blocked: np.ndarray) -> np.ndarray:
+def _exposure_ratio(footage: Footage, clear: np.ndarray, blocked: np.ndarray) -> np.ndarray:
     """From the same bits of face in both views. Brightness may jump from frame to frame; white balance drifts."""
     ratios = np.log((clear + 1e-3) / (blocked + 1e-3))
     ratios = np.sort(ratios, 1)[:, ratios.shape[1] // 4 : -(ratios.shape[1] // 4)].mean(1)
     level = ratios @ LUMA
-    calm = gaussian_filter1d(level, 1.5, mode="nearest")
+    calm = footage.calm(level, 1.5)
     # Small changes are the measurement's own jitter, and large ones are a camera's.
     level = level + (calm - level).clip(-0.01, 0.01)
-    balance = gaussian_filter1d(ratios - (ratios @ LUMA)[:, None], 5, axis=0, mode="nearest")
+    balance = footage.calm(ratios - (ratios @ LUMA)[:, None], 5)
     return np.exp(level[:, None] + balance).astype(np.float32)
 
 

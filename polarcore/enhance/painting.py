@@ -60,9 +60,12 @@ def paint(
     exposure_ratio: np.ndarray,
     *,
     dark: bool = False,
+    strength: np.ndarray | None = None,
 ) -> Painted:
     """Paint the `wanted` frames' eyes (frame, lens, v, u, rgb). `dark` ones are as an ordinary camera saw them."""
     result, optics = unpainted(footage, rig, wanted, size), rig.optics
+    if strength is not None:  # (frame, lens), in place of the fades
+        result.strength[:] = strength
     for lens, stretch, own, rows in usable_stretches(footage, wanted):
         grid, clear = optics.grids[lens], optics.clear_view(lens)
         speeds, shifts = footage.speeds(stretch, lens), np.zeros((len(stretch), 2, 2))

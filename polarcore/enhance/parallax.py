@@ -2,7 +2,6 @@
 
 import cv2
 import numpy as np
-from scipy.ndimage import gaussian_filter1d
 
 from polarcore.enhance.footage import Footage, Optics, read_points
 from polarcore.media.pixels import luma
@@ -33,7 +32,7 @@ def follow_parallax(footage: Footage, optics: Optics, lens: int, frames: range, 
     covariance = np.linalg.inv(normal)
     found = (covariance @ pull)[..., 0]
     doubt = np.diagonal(covariance, 0, 1, 2) + (JITTER * width) ** 2
-    real = (gaussian_filter1d(found**2 - doubt, SHARED_FRAMES, axis=0)).clip(0)
+    real = footage.calm(found**2 - doubt, SHARED_FRAMES).clip(0)
     return found * real / (real + doubt)
 
 

@@ -103,7 +103,7 @@ class Follower:
             self.started, self.found = True, self._search(shots[0]) or bool(self._check(shots[0]).all())
         poses, present = [], np.full(len(shots), self.found)
         for k, shot in enumerate(shots):
-            moved = self._shift(shot, self.pose, self.velocity)
+            moved = self.shift(shot, self.pose, self.velocity)
             self.velocity = moved[0] - self.pose[0]
             self.pose = seeds.get(k, moved)
             poses.append(self.pose)
@@ -119,13 +119,13 @@ class Follower:
         """Cover the frames between the glasses' return and the search that noticed it."""
         pose, velocity = self.pose, np.zeros(2)
         for k in reversed(range(len(shots) - 1)):
-            later, pose = pose, self._shift(shots[k], pose, velocity)
+            later, pose = pose, self.shift(shots[k], pose, velocity)
             velocity = pose[0] - later[0]
             if until_met and self.target.shown(self._fit(shots[k], poses[k])).all():
                 return
             poses[k] = pose
 
-    def _shift(self, shot: Shot, pose: np.ndarray, velocity: np.ndarray) -> np.ndarray:
+    def shift(self, shot: Shot, pose: np.ndarray, velocity: np.ndarray) -> np.ndarray:
         """The pose moved onto the best match near where it is heading, or left alone if there is none."""
         size, lead = size_of(pose), 0.7 * velocity
         shrink = max(1, round(size / SIZE))
