@@ -108,7 +108,9 @@ def test_schedule_picks_up_a_session_that_is_dropped_in_later(tmp_path):
         assert "already writes" in polarcore(*command).stderr
         address = re.search(r"http://127\S+", log.read_text())[0]
         assert "<html" in httpx.get(address, trust_env=False, follow_redirects=True).text.lower()
-        assert httpx.post(f"{address}/api/flow_runs/filter", trust_env=False).status_code in (401, 403)
+        password = tuple((out / ".prefect/password").read_text().strip().split(":"))
+        answers = [httpx.get(f"{address}/api/admin/version", auth=auth, trust_env=False) for auth in (None, password)]
+        assert [answer.status_code for answer in answers] == [401, 200]
         rigs.session_copy(inbox / "alice")
         wait_for(lambda: "1 processed" in log.read_text(), seconds=400)
         assert read_status(next(out.glob("*/session.zarr")).parent).state == "finished"

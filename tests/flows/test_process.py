@@ -1,13 +1,18 @@
 import csv
 import os
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 
 import pytest
 import rigs
 from runs import decoded, polarcore
 
+from polarcore.runs.pipeline import STAGES
+
 PROFILE = os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}
+SOCKS = {"ALL_PROXY": "socks5://127.0.0.1:9"}  # A run must not so much as set it up.
 
 
 def imported(run):
@@ -31,7 +36,7 @@ def test_a_batch_goes_through_a_flow_and_a_rerun_starts_nothing(tmp_path):
     (tmp_path / "in/[b]Zoë {x}/session.yaml").unlink()
     (rigs.session_copy(tmp_path / "in" / "broken") / "session.yaml").write_text("lfet: left.mp4")
     out = tmp_path / "out"
-    run = polarcore("process", tmp_path / "in", "--out", out, "--workers", 2)
+    run = polarcore("process", tmp_path / "in", "--out", out, "--workers", 2, env=os.environ | SOCKS)
     assert run.returncode == 1
     assert "1 processed, 1 failed" in run.stdout
     assert "[b]Zoë {x}: processed" in run.stderr
@@ -40,6 +45,10 @@ def test_a_batch_goes_through_a_flow_and_a_rerun_starts_nothing(tmp_path):
     assert "did you mean 'left'" in index(out)["broken"]["error"]
     log = (out / "polarcore.log").read_text()
     assert "separate ran" in log and "Finished in state Failed" in log
+    with closing(sqlite3.connect(out / ".prefect/prefect.db")) as history:
+        assert history.execute("SELECT state_type FROM flow_run").fetchall() == [("FAILED",)]
+        assert len(history.execute("SELECT * FROM task_run WHERE state_type = 'COMPLETED'").fetchall()) == len(STAGES)
+    assert (out / ".prefect").stat().st_mode & 0o777 == 0o700
 
     again = polarcore("process", tmp_path / "in/[b]Zoë {x}", "--out", out, env=PROFILE)
     assert again.returncode == 0
@@ -58,7 +67,12 @@ def test_a_bad_session_is_reported_before_any_server_starts(tmp_path):
 
 @pytest.mark.parametrize(
     ("options", "cause"),
-    [(["--label", "../x"], "--label"), (["--workers", "0"], "--workers"), (["--set", "crff=1"], "Did you mean 'crf'")],
+    [
+        (["--out", "memory://lab"], "memory:// is a URL"),
+        (["--label", "../x"], "--label"),
+        (["--workers", "0"], "--workers"),
+        (["--set", "crff=1"], "Did you mean 'crf'"),
+    ],
 )
 def test_bad_options_write_nothing(tmp_path, options, cause):
     run = polarcore("process", tmp_path, "--out", tmp_path / "out", *options)

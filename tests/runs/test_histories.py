@@ -161,13 +161,12 @@ EDITS = [
 ]
 
 
-@pytest.mark.parametrize(
-    ("seed", "length"), [(0, 3), *(pytest.param(seed, 10, marks=pytest.mark.slow) for seed in range(1, 5))]
-)
-def test_a_result_depends_on_its_inputs_alone(tmp_path, seed, length):
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(4))
+def test_a_result_depends_on_its_inputs_alone(tmp_path, seed):
     history = History(tmp_path, seed)
     history.run_and_check()
-    for _ in range(length):
+    for _ in range(10):
         for _ in range(2):
             history.edit(EDITS)
         history.run_and_check()

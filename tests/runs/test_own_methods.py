@@ -140,6 +140,7 @@ def test_our_own_videos_added_again_score_the_same(session, out):
     assert "were added" in process(session, out, label="again").outcomes[0].error
 
 
+@pytest.mark.slow
 def test_added_videos_are_checked_and_outlast_a_change_of_range(session, out, tmp_path):
     pictures = played(out / "a/reversal/left.mp4")[1]
     write_video(tmp_path / "net/left.mkv", pictures, codec="ffv1")

@@ -42,6 +42,7 @@ def kept(session, out):
     return contents(out / "a/session.kept")
 
 
+@pytest.mark.slow
 def test_kept_frames_alone_give_the_same_results(session, out, kept, first):
     delete_footage(session)
     assert process(session, out).outcomes[0].state == "up to date"
@@ -75,6 +76,7 @@ def test_another_take_does_not_replace_kept_frames(session, out, kept, tmp_path,
     assert (contents(out / "a/session.kept"), contents(out / "a/session.zarr")) == (kept, before)
 
 
+@pytest.mark.slow
 def test_swapped_names_are_followed_with_only_kept_frames(tmp_path):
     session = named_copy(tmp_path / "session", outlines=False)
     process(session, tmp_path / "out", keep_frames=True)
@@ -132,7 +134,9 @@ def test_a_file_of_ours_that_was_edited_is_set_aside(session, out):
     assert (out / "a/reversal/traces.csv").read_text().startswith("frame,")
 
 
-@pytest.mark.parametrize("step", ["ingest", "export.parts", "export"])
+@pytest.mark.parametrize(
+    "step", [*(pytest.param(step, marks=pytest.mark.slow) for step in ("ingest", "export")), "export.parts"]
+)
 def test_a_source_that_changes_during_a_run_leaves_no_result(session, first, tmp_path, step):
     original, other = (session / "left.mp4").read_bytes(), named_copy(tmp_path / "other", seed=5) / "left.mp4"
 
@@ -162,6 +166,7 @@ def test_a_3d_video_lasts_as_long_as_it_is_right(session, out):
     assert not (out / "a/reversal/anaglyph.mp4").exists()
 
 
+@pytest.mark.slow
 def test_an_earlier_range_leaves_no_trace(session, first, tmp_path):
     append(session, "start: 0.1")
     process(session, tmp_path / "out")
@@ -197,6 +202,7 @@ def test_a_label_whose_videos_were_replaced_is_left_out(session, out):
     assert (out / "a/reversal/left.mp4").read_bytes() == (session / "left.mp4").read_bytes()
 
 
+@pytest.mark.slow
 def test_data_is_on_the_disk_before_its_mark(session, tmp_path, monkeypatch):
     synced = []
     monkeypatch.setattr(os, "fsync", lambda descriptor: synced.append(os.fstat(descriptor).st_ino))

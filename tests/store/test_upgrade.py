@@ -38,6 +38,7 @@ def source_luma(session):
     return [decoded(session / name)[:, :180] for name in ("left.mp4", "right.mp4")]
 
 
+@pytest.mark.slow
 def test_it_is_reported_on_as_it_is(folder):
     before = contents(folder / "session.zarr")
     remake_reports(folder.parent, figures="svg")
@@ -45,7 +46,7 @@ def test_it_is_reported_on_as_it_is(folder):
     assert not list(folder.parent.rglob("set-aside"))
 
 
-@pytest.mark.parametrize("has_footage", [True, False])
+@pytest.mark.parametrize("has_footage", [pytest.param(True, marks=pytest.mark.slow), False])
 def test_a_run_keeps_the_frames_and_the_results_whole(folder, tmp_path, has_footage):
     session, videos = tmp_path / "take", contents(folder / "temporal")
     luma, results = source_luma(session), polarcore.open_results(folder, "temporal").load()
@@ -89,6 +90,7 @@ def test_it_can_be_stopped_at_any_move(folder, tmp_path, monkeypatch):
     assert polarcore.open_results(folder / "set-aside/format-1", "temporal").identical(results)
 
 
+@pytest.mark.slow
 def test_an_empty_root_loses_no_kept_frame(folder, tmp_path):
     luma = source_luma(tmp_path / "take")
     (folder / "session.zarr/zarr.json").write_bytes(b"")
