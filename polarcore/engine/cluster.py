@@ -135,7 +135,7 @@ def open_cluster(
 
 @contextmanager
 def _own_cluster(count: int) -> Iterator[Cluster]:
-    with local_cluster(count) as local, Client(local, set_as_default=False) as client:
+    with local_cluster(count) as (local, client):
         yield Cluster(client, local)
 
 

@@ -1,5 +1,6 @@
 """Dask workers of our own: a process for each core, on the loopback address, behind keys made for this run."""
 
+import atexit
 import logging
 import os
 import signal
@@ -10,7 +11,7 @@ from importlib.machinery import ModuleSpec
 from typing import Any
 
 import dask
-from distributed import LocalCluster
+from distributed import Client, LocalCluster
 from distributed.system import MEMORY_LIMIT
 
 from polarcore.engine.processes import LOOPBACK
@@ -47,7 +48,7 @@ _LEAST_MEMORY = 4 << 30
 
 
 @contextmanager
-def local_cluster(count: int) -> Iterator[LocalCluster]:
+def local_cluster(count: int) -> Iterator[tuple[LocalCluster, Client]]:
     """The workers start in the background."""
     logging.getLogger("distributed").setLevel(logging.WARNING)
     # Without a host, Dask finds its own address by routing to a public one, and listens everywhere.
@@ -65,20 +66,32 @@ def local_cluster(count: int) -> Iterator[LocalCluster]:
             preload=[__name__],
             **loopback,
         ) as cluster,
+        Client(cluster, set_as_default=False) as client,
     ):
-        cluster.scale(count)
-        yield cluster
+        cluster.scale(count)  # only now, or the client would wait for them
+        yield cluster, client
 
 
 def dask_setup(worker: object) -> None:
     """Dask calls this in each new worker. Ctrl-C reaches it too, but the run decides."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    atexit.register(_leave)
+
+
+def _leave() -> None:
+    """Nothing needs saving, and unloading the libraries would keep the run waiting for a second."""
+    for stream in (sys.stdout, sys.stderr):
+        stream.flush()
+    os._exit(0)
 
 
 @contextmanager
 def _leaving_no_trace() -> Iterator[None]:
     """Keep new processes from running the user's script again, and Dask from changing its environment for good."""
-    main, before = sys.modules["__main__"], {name: os.environ.get(name) for name in _ENVIRONMENT}
+    main, before = (
+        sys.modules["__main__"],
+        {name: os.environ.get(name) for name in (*_ENVIRONMENT, "PYTHONHASHSEED", "__DASK_PARENT_PID")},
+    )
     spec, main.__spec__ = getattr(main, "__spec__", None), ModuleSpec("__main__", None)
     try:
         yield

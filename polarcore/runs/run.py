@@ -86,6 +86,7 @@ class SessionRun:
             )
         list_own_files(job)
         describe_in_store(job)
+        job.store.drop_damaged_metadata()
         self._notes += hide_damaged_labels(job, but=[job.label for job in self.jobs])
         self.is_up_to_date = self._has_nothing_to_do()
         if not self.is_up_to_date:

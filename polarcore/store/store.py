@@ -121,7 +121,7 @@ class Store(Place):
 
     def labels(self, *, unfinished: bool = False) -> list[str]:
         """The labels that have results, sorted. Those that a run is still changing count only on request."""
-        names = sorted(group.parent.name for group in (self.path / layout.RESULTS).glob(f"[!.]*/{METADATA}"))
+        names = sorted(group.name for group in (self.path / layout.RESULTS).glob("[!.]*/"))
         attrs = {name: {} if unfinished else self.attrs(layout.result(name)) for name in names}
         return [name for name in names if unfinished or attrs[name].get("complete", bool(attrs[name]))]
 
@@ -131,6 +131,12 @@ class Store(Place):
         results = [group(label) for label in labels for group in (layout.result, layout.measures)]
         found = [self.attrs().get("survey", {}), *map(self.attrs, [layout.ROOT, *views, layout.PAIRS, *results])]
         return list(dict.fromkeys(warning for attrs in found for warning in attrs.get("warnings", ())))
+
+    def drop_damaged_metadata(self) -> None:
+        """One such file, even of a label that is not being run, would keep xarray from opening the whole store."""
+        for file in (file for depth in (1, 2, 3) for file in self.path.glob("*/" * depth + METADATA)):
+            if not self._metadata(file.parent):
+                file.unlink()
 
     def remove(self, group: str) -> None:
         """Delete a group, if it exists."""

@@ -9,6 +9,7 @@ import warnings
 import numpy as np
 import pytest
 import rigs
+import xarray
 from ruamel.yaml import YAML
 from runs import contents, decoded, process, stored
 
@@ -128,6 +129,8 @@ class History:
         self.asked[self.label] = self.options["method"], self.options.get("overrides", ())
         labels = Store(self.folder / "session.zarr").labels()
         assert self.label in labels, self.log
+        with warnings.catch_warnings(action="ignore"):  # of a damaged label's leftovers
+            xarray.open_datatree(self.folder / "session.zarr", engine="zarr", consolidated=False)
         for label in labels:
             self.compare(label)
         assert process(self.session, self.folder.parent, label=self.label, **self.options).stages == set(), self.log
@@ -140,10 +143,11 @@ class History:
             for video in fresh.glob("fresh/*.mp4"):
                 if label == self.label or (self.folder / label / video.name).exists():
                     assert np.array_equal(decoded(self.folder / label / video.name), decoded(video)), self.log
-        ours = stored(self.folder)
+        ours = Store(self.folder / "session.zarr")
         for name, values in stored(fresh).items():
             if isinstance(values, np.ndarray):
-                np.testing.assert_array_equal(ours[name.replace("fresh", label)], values, f"{name} {self.log}")
+                group, _, variable = name[1:].replace("fresh", label).rpartition("/")
+                np.testing.assert_array_equal(ours.read(group, variable), values, f"{name} {self.log}")
 
     def fresh_run(self, method, overrides, stereo):
         key = repr((self.take, sorted(self.keys.items()), method, overrides, stereo))
