@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import zarr
 from numpy.typing import ArrayLike
-from zarr.codecs import BloscCodec, Crc32cCodec, TransposeCodec
+from zarr.codecs import BloscCodec, Crc32cCodec, ZstdCodec
 
 from polarcore.errors import InputError
 from polarcore.store import layout
@@ -58,15 +58,15 @@ class Array:
             if not file.exists() or not file.stat().st_size or not (has_checksums or _has_its_length(file)):
                 raise DamagedError(file)
 
-    def read(self, start: int, stop: int | None) -> np.ndarray:
+    def read(self, start: int, stop: int | None, *part: int) -> np.ndarray:
         self.check(start, stop)
         try:
-            return np.asarray(self.stored[start:stop])
+            return np.asarray(self.stored[start:stop, *part])
         except (ValueError, RuntimeError) as error:
             start, stop, _ = slice(start, stop).indices(self.shape[0])
             if len(files := self.files(start, stop)) > 1:  # Find out which.
-                self.read(start, middle := (start // self.frames_per_file + 1) * self.frames_per_file)
-                self.read(middle, stop)
+                self.read(start, middle := (start // self.frames_per_file + 1) * self.frames_per_file, *part)
+                self.read(middle, stop, *part)
             raise DamagedError(files[0]) from error
 
     def write(self, start: int, given: ArrayLike) -> None:
@@ -100,10 +100,11 @@ def create_array(
     if variable.chunk < layout.BLOCK:
         fitting = max(LARGEST_SHARD // (math.prod(frame) * dtype.itemsize), 1)
         length = min(layout.BLOCK, 1 << fitting.bit_length() - 1)
-        options = {"chunks": (min(variable.chunk, length), *frame), "shards": (length, *frame)}
-    if dimensions[-1] == "rgba":  # Each channel by itself packs better.
-        options["filters"] = [TransposeCodec(order=(0, 1, 4, 2, 3))]
-    packing = BloscCodec(cname="zstd", clevel=1, shuffle="bitshuffle" if variable.by_bits else "shuffle")
+        piece = (1, *frame[1:]) if dimensions[1] == "view" else frame  # A video is made of one view's patches.
+        options = {"chunks": (min(variable.chunk, length), *piece), "shards": (length, *frame)}
+    # Blosc gathers the like bytes of numbers, or of pixels. On single bytes zstd alone is quicker, and smaller.
+    width = dtype.itemsize * (4 if dimensions[-1] == "rgba" else 1)
+    packing = BloscCodec(cname="zstd", clevel=1, shuffle="shuffle", typesize=width) if width > 1 else ZstdCodec(level=1)
     zarr.create_array(
         folder,
         shape=shape,

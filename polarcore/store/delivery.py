@@ -29,11 +29,11 @@ def delivered_frames(
     store: Store, label: str, view: int, start: int, stop: int, box: Box | None = None, source: View | None = None
 ) -> Iterator[tuple[int, Planes]]:
     """(row, planes) for those of rows start..stop in which the view has a frame."""
-    group, chunk = layout.result(label), layout.PICTURE_CHUNK
+    group, chunk = layout.result(label), 4 * layout.PICTURE_CHUNK
     origins = store.read(group, "patch_origin", start, stop)[:, view] - (box[:2] if box else 0)
-    read_chunk = lru_cache(maxsize=1)(lambda number: store.read(group, "patch", number * chunk, (number + 1) * chunk))
+    read_chunk = lru_cache(maxsize=1)(lambda n: store.array(group, "patch").read(n * chunk, (n + 1) * chunk, view))
     for row, planes in base_frames(store, label, view, start, stop, box, source):
-        paste(planes, read_chunk(row // chunk)[row % chunk, view], origins[row - start])
+        paste(planes, read_chunk(row // chunk)[row % chunk], origins[row - start])
         yield row, planes
 
 

@@ -70,8 +70,6 @@ class Variable:
     units: str
     description: str
     chunk: int = BLOCK
-    by_bits: bool = False
-    """Packed bit plane by bit plane, which suits pictures with fine detail."""
 
 
 def _trace(units: str, description: str, chunk: int = WHOLE) -> Variable:
@@ -90,7 +88,7 @@ _SOURCE = {
     "upright": Variable("xy", "float32", "pixel", "The same length down the glasses, as it appears"),
     "thumbnail": Variable("thumbnail_y thumbnail_x", "uint8", "code", "Luma of the whole frame, for pairing"),
     "origin": Variable("xy", "int32", "pixel", "Top left corner of the window in the frame"),
-    "plane_0": Variable("y x", "uint8", "code", "The window's Y (or R) plane, as decoded", PICTURE_CHUNK, True),
+    "plane_0": Variable("y x", "uint8", "code", "The window's Y (or R) plane, as decoded", PICTURE_CHUNK),
     "plane_1": Variable("chroma_y chroma_x", "uint8", "code", "The window's U (or G) plane", PICTURE_CHUNK),
     "plane_2": Variable("chroma_y chroma_x", "uint8", "code", "The window's V (or B) plane", PICTURE_CHUNK),
 }
@@ -134,7 +132,7 @@ TRACES = {
 }
 
 _RESULT = {
-    "patch": Variable("view y x rgba", "uint8", "code", "Delivered picture around the glasses", PICTURE_CHUNK, True),
+    "patch": Variable("view y x rgba", "uint8", "code", "Delivered picture around the glasses", PICTURE_CHUNK),
     "patch_origin": Variable("view xy", "int32", "pixel", "Top left corner of the patch in the frame"),
     "outline": Variable("view eye point xy", "float32", "pixel", "Edge of the glass, as used; NaN if none"),
     "recovered": Variable("eye v u channel", "float16", "1", "The eye, in linear light as recorded", PICTURE_CHUNK),
