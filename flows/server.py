@@ -7,6 +7,7 @@ import asyncio
 import gc
 import os
 import socket
+import sys
 import threading
 import time
 from collections.abc import Iterator
@@ -97,6 +98,7 @@ def _serve(
     listener: socket.socket, history: History, log_file: Path, *, ephemeral: bool
 ) -> tuple["Server", threading.Thread]:
     gc.disable()  # Collecting while these imports build their million objects takes a third of their time.
+    sys.setswitchinterval(0.001)  # Dask's scheduler shares this process, and would wait 5 ms at every turn.
     from prefect.server.api.server import create_app
     from starlette.middleware.trustedhost import TrustedHostMiddleware
     from uvicorn import Config, Server

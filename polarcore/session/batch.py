@@ -19,7 +19,7 @@ from polarcore.session.typed import MAX_BYTES, RelativePath, Typed, plain_key, r
 MANIFEST_FILES = ("manifest.yaml", "manifest.yml")
 AMONG_FOOTAGE = "the results would go into the folder that holds the footage; choose another --out"
 _IGNORED = (".", "__MACOSX", "lost+found")
-_OWN_KEYS = "|".join(SessionFile.model_fields.keys() - {"name", "tags"})
+_OWN_KEYS = ("calibration", "see_through", "lenses", "fps", "drift")  # that other programs' defaults will not have
 
 
 def _check_shareable(defaults: SessionFile) -> SessionFile:
@@ -96,14 +96,14 @@ def _is_ours(manifest: Path) -> bool:
     except InputError:
         with suppress(OSError):
             text = manifest.read_bytes()[:MAX_BYTES].replace(b"\0", b"").decode("ascii", "ignore").lower()
-            return bool(
-                re.search(rf"^\s*(sessions|defaults)\s*:[\s\S]*^\s+({_OWN_KEYS})\s*:|^sessions\s*:", text, re.M)
-            )
+            words = set(re.findall(r"^\s*(\w+)\s*:", text, re.M))
+            return "sessions" in words or ("defaults" in words and not words.isdisjoint(SessionFile.model_fields))
         return False
-    shared = keys.get("defaults")
-    if isinstance(shared, dict) and any(_resembles(key, SessionFile.model_fields) for key in shared):
+    shared = defaults if isinstance(defaults := keys.get("defaults"), dict) else {}
+    if "sessions" in keys or any(_resembles(key, _OWN_KEYS) for key in shared):
         return True
-    return all(_resembles(key, Manifest.model_fields) for key in keys) and not shared
+    is_alike = not shared or any(_resembles(key, SessionFile.model_fields) for key in shared)
+    return is_alike and all(_resembles(key, Manifest.model_fields) for key in keys)
 
 
 def _resembles(key: object, known: Iterable[str]) -> bool:

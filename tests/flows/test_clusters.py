@@ -4,7 +4,7 @@ from contextlib import ExitStack
 
 import pytest
 from distributed import Client
-from runs import assert_same_results, free_port, marks, polarcore, started, wait_for
+from runs import assert_same_results, free_port, marks, named_copy, polarcore, process, started, wait_for
 
 pytestmark = pytest.mark.slow
 
@@ -41,6 +41,23 @@ def test_a_cluster_gives_the_results_of_a_local_run(cluster, long_session, undis
             workers[0].kill()
         assert run.wait(timeout=600) == 0, (tmp_path / "log").read_text()
     assert_same_results(folder, undisturbed)
+
+
+def test_a_user_s_method_gives_the_same_on_a_cluster_also_after_an_edit(cluster, tmp_path):
+    address, add_worker = cluster
+    add_worker(cwd="/")
+    session = named_copy(tmp_path / "session")
+    (tmp_path / "mine.py").write_text(
+        "import helper\ndef mine(lens): return lens.composite - helper.GAIN * lens.warped"
+    )
+    for gain in (0.5, 0.9):
+        (tmp_path / "helper.py").write_text(f"GAIN = {gain}")
+        run = polarcore(
+            "process", session, "--out", "out", "--method", "mine:mine", "--scheduler", address, cwd=tmp_path
+        )
+        assert run.returncode == 0, run.stderr
+    process(session, tmp_path / "local", method=f"{tmp_path}/mine.py:mine")
+    assert_same_results(tmp_path / "out/a", tmp_path / "local/a", "mine")
 
 
 def test_a_worker_with_another_version_is_refused(cluster, long_session, tmp_path):

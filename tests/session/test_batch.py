@@ -85,7 +85,7 @@ def test_a_faulty_manifest_is_named_with_its_cause(tmp_path, text, cause):
 
 
 @pytest.mark.parametrize(
-    "text", ["- a\n- b", "{{ template }}: [", "defaults:\n  replicas: 3", "kind: Pod\ndefaults: x"]
+    "text", ["- a\n- b", "{{ template }}: [", "defaults:\n  replicas: 3", "kind: Pod\ndefaults: {name: x}"]
 )
 @pytest.mark.parametrize("named", ["", "in", "in/a"])
 def test_another_program_s_manifest_is_passed_over(tmp_path, text, named):
