@@ -96,7 +96,8 @@ class Workspace:
         (rig,), group = self.results("estimate.pool"), layout.result(self.label)
         values = {name: rig["optics"][name] for name in ("see_through", "response")}
         values |= {name: rig[name] for name in ("deliver", "t_b", "warnings")}
-        values |= {"t_g": rig["given_t_g"], "rig": rig, "complete": self.store.attrs(group).get("complete", False)}
+        values |= {"t_g": rig["given_t_g"], "complete": self.store.attrs(group).get("complete", False)}
+        values["rig"] = rig | {"lenses": []}  # Those are large, and of use only to this release's methods.
         return Attributes(self.store, group, {"method": method, **values, **more})
 
     def hide(self, label: str | None) -> None:

@@ -48,7 +48,7 @@ def steps(job: Job) -> Iterator[Step]:
     if (ROOM * needed > plan["window"]).any():
         plan["window"] = np.maximum(plan["window"], 16 * np.ceil(GROWTH * needed / 16)).astype(int).tolist()
     yield _step(job, plan)
-    yield Step("ingest.note", states=[Attributes(job.store, layout.ROOT, {"ingest_plan": plan})])
+    yield Step("ingest.note", states=[Attributes(job.store, layout.ROOT, {"ingest_plan": {"window": plan["window"]}})])
 
 
 STAGE = Stage("ingest", steps, inputs=("survey",))

@@ -18,9 +18,9 @@ if TYPE_CHECKING:
 def steps(job: Job) -> Iterator[Step]:
     yield Step("survey", [Block("survey", survey, (job.views, job.geometry), sources=job.stamps_of(0, 1))])
     (found,) = job.results("survey")
-    yield Step(
-        "survey.note", states=[Attributes(job.store, layout.ROOT, {"survey": found, "warnings": found["warnings"]})]
-    )
+    shown = {name: value for name, value in found.items() if name != "targets"}  # which are large, and internal
+    note = Attributes(job.store, layout.ROOT, {"survey": shown, "warnings": found["warnings"]})
+    yield Step("survey.note", states=[note])
 
 
 STAGE = Stage("survey", steps)

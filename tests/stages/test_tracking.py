@@ -94,7 +94,7 @@ def test_a_wearer_who_arrives_late_is_found_though_the_views_start_apart(tmp_pat
 
 def test_outlining_the_other_wearer_moves_the_tracking_to_them(tmp_path):
     job = tracked(tmp_path, frames=3, second_wearer=True, width=640, height=360)
-    survey = job.store.attrs()["survey"]
+    (survey,) = job.results("survey")
     other = np.array([Rim.from_json(survey["rim"]).outlines(np.array(one["others"][0])) for one in survey["targets"]])
     job = again(job, lenses=Lenses(left=other[0].tolist(), right=other[1].tolist()))
     assert "outlined" in job.store.attrs()["warnings"][0]
