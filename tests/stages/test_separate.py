@@ -1,13 +1,19 @@
+import shutil
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import rigs
 from ruamel.yaml import YAML
 
+from polarcore.media.finish import paste
+from polarcore.media.pixels import to_output_planes
 from polarcore.runs.pipeline import STAGES, open_job, run_stages
 from polarcore.simulate.score import score
-from polarcore.stages import estimate, track
+from polarcore.stages import composite, estimate, track
 from polarcore.store import layout
 from polarcore.store.layers import frame_layers
+from polarcore.store.patches import read_patches
 
 
 def processed(session, out, last="export", **options):
@@ -46,3 +52,17 @@ def test_a_correction_redoes_only_the_blocks_near_it(tmp_path, monkeypatch):
     again = processed(session, tmp_path / "out", "separate").blocks_run
     assert again["track"] == 1
     assert 1 <= again["separate"] <= 2
+
+
+def test_dropping_the_surround_changes_neither_a_patch_nor_what_is_pasted(tmp_path, monkeypatch):
+    job = processed(rigs.session(frames=8), tmp_path, "composite", method="reversal")
+    stored, filled = job.store.read(layout.result(job.label), "patch"), read_patches(job.store, job.label)
+    monkeypatch.setattr(composite, "drop_surround", lambda patches: None)
+    shutil.rmtree(job.scratch / "marks/composite")
+    replace(job).run("composite")
+    whole = job.store.read(layout.result(job.label), "patch")
+    assert np.array_equal(filled, whole) and (stored == 0).mean() > 0.5
+    pasted = [to_output_planes(whole[0, 0, ..., :3]) for _ in range(2)]
+    for planes, patch in zip(pasted, (stored, whole), strict=True):
+        paste(planes, patch[3, 1], (0, 0))
+    assert all(map(np.array_equal, *pasted))
