@@ -82,13 +82,13 @@ def print_ranking(sessions: list[Path], scorer: Path, out: Path) -> None:
 @contextmanager
 def injected(scale: float = 1, disparity: float = 0, outline: float = 0) -> Iterator[None]:
     """Make the default method use a wrong value in one frame."""
-    fit_mirror, read_rows = em.fit_mirror, separate.read_rows
+    fit_block, read_rows = em.fit_block, separate.read_rows
 
-    def wrong_mirror(clip: Any, *arguments: Any) -> Any:
-        mirror = fit_mirror(clip, *arguments)
-        mirror.weights[FRAME] *= scale
-        mirror.fields[FRAME, ..., 0] += disparity * mirror.cells[1] / clip.outside.shape[1]
-        return mirror
+    def wrong_fit(given: em.Given, model: Any) -> Any:
+        fit = fit_block(given, model)
+        fit.scale[FRAME] *= scale
+        fit.warp[FRAME, ..., 0] += disparity * fit.warp.shape[2] / given.clip.outside.shape[1]
+        return fit
 
     def wrong_rows(*arguments: Any) -> Any:
         rows = read_rows(*arguments)
@@ -96,7 +96,7 @@ def injected(scale: float = 1, disparity: float = 0, outline: float = 0) -> Iter
         return rows
 
     with (
-        patch.object(em, "fit_mirror", wrong_mirror),
+        patch.object(em, "fit_block", wrong_fit),
         patch.object(separate, "read_rows", wrong_rows),
         patch.object(composite, "read_rows", wrong_rows),
     ):

@@ -23,7 +23,9 @@ class Bench:
         ]
         self.footage = Footage(shots, outlines, np.ones((self.count, 2), bool), np.zeros((self.count, 2), int))
         self.see_through = [int(lens) for lens in clip.rig.see_through]
-        self.optics = describe_optics(np.concatenate(outlines), [Curve.named("srgb")] * 2, self.see_through)
+        self.optics = describe_optics(
+            np.concatenate(outlines), [Curve.named("srgb")] * 2, self.see_through, clip.rig.scene.fps
+        )
         optics, frames = optics_from_json(self.optics), range(min(self.count, 32))
         measured = [measure_lens(self.footage, optics, lens, frames) for lens in (0, 1)]
         camera = CameraCalibration(t_g=clip.rig.t_g.tolist(), t_b=clip.rig.t_b.tolist() if calibrated else None)

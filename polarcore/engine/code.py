@@ -37,8 +37,11 @@ def whole_code() -> str:
 
 
 def identify(files: dict[str, Path]) -> str:
-    """A hash of the files' contents, wherever they lie."""
-    return hashlib.sha256(b"".join(sorted(_read(file)[0] for file in files.values()))).hexdigest()[:32]
+    """A hash of the files' contents, wherever they lie. A module's fitted parameters, in NAME.npz, count too."""
+    parameters = [path.read_bytes() for file in files.values() if (path := file.with_suffix(".npz")).is_file()]
+    return hashlib.sha256(b"".join(sorted([*parameters, *(_read(file)[0] for file in files.values())]))).hexdigest()[
+        :32
+    ]
 
 
 def imported_files(module: str, file: Path, root: Path, follow: Callable[[str], bool]) -> dict[str, Path]:

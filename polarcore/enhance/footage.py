@@ -81,6 +81,7 @@ class Optics:
     curves: tuple[Curve, Curve]
     see_through: tuple[int, int]
     usual_width: float  # of the glasses, in source pixels
+    fps: float
 
     def clear_view(self, lens: int) -> int:
         """The view that sees through a lens."""
@@ -152,6 +153,7 @@ def read_lens(
         delay=footage.borrowed[frames, 1 - clear] - footage.borrowed[frames, clear],
         nearness=(glasses_width(footage.outlines[frames]).mean(1) / optics.usual_width).astype(np.float32),
         skin=(USUAL_PASSAGE * np.median(face[0], (0, 1)) if skin is None else skin) + np.float32(1e-4),
+        fps=optics.fps,
     )
     return LensReading(clip, exposure, face[0], clipped[0] | clipped[1])
 

@@ -16,8 +16,8 @@ from polarcore.glasses.grid import LensGrid, fit_grids
 from polarcore.methods.skin import SkinPrior, fit_skin_prior
 from polarcore.methods.temporal.clip import LensModel, pool_models
 from polarcore.methods.temporal.em import learn_lens
+from polarcore.methods.temporal.finish import mean_transmission
 from polarcore.methods.temporal.response import best_response, response_misfits
-from polarcore.methods.temporal.separate import mean_transmission
 from polarcore.model.colour import LUMA, Curve
 from polarcore.session.calibration import CameraCalibration
 
@@ -65,7 +65,7 @@ def _arrays(values: Json) -> Json:
     return {name: np.array(value, np.float32) if np.ndim(value) else value for name, value in values.items()}
 
 
-def describe_optics(outlines: np.ndarray, curves: Sequence[Curve], see_through: Sequence[int]) -> Json:
+def describe_optics(outlines: np.ndarray, curves: Sequence[Curve], see_through: Sequence[int], fps: float = 30) -> Json:
     """The `Optics`, as JSON, of glasses seen with `outlines` (sample, lens, point, xy)."""
     grids = fit_grids(outlines)
     return {
@@ -73,6 +73,7 @@ def describe_optics(outlines: np.ndarray, curves: Sequence[Curve], see_through: 
         "shape": grids[0].shape,
         "response": [curve.samples for curve in curves],
         "see_through": see_through,
+        "fps": fps,
         "usual_width": float(np.median(glasses_width(outlines))),
     }
 
@@ -81,7 +82,9 @@ def optics_from_json(values: Json) -> Optics:
     softness = values.get("softness", LensGrid.softness)
     one, other = (LensGrid(np.array(outline), tuple(values["shape"]), softness) for outline in values["outlines"])
     left, right = map(Curve, values["response"])
-    return Optics((one, other), (left, right), tuple(values["see_through"]), values["usual_width"])
+    return Optics(
+        (one, other), (left, right), tuple(values["see_through"]), values["usual_width"], values.get("fps", 30)
+    )
 
 
 def measure_response(footage: Footage, optics: Optics, lens: int, frames: range) -> np.ndarray:
@@ -103,11 +106,12 @@ def measure_lens(footage: Footage, optics: Optics, lens: int, frames: range) -> 
     """What one stretch of frames says about one lens."""
     parallax = estimate_parallax(footage, optics, lens, face.sampled(frames))
     reading = read_lens(footage, optics, lens, frames, parallax)
-    model, mirror = learn_lens(reading.clip)
+    model, fit = learn_lens(reading.clip)
     skin = reading.face[:: len(frames) // 8 + 1].reshape(-1, 3)
     measured = {"lens": lens, "parallax": parallax, "model": asdict(model), "skin": skin}
     measured["softness"] = face.measure_softness(footage, optics, lens, frames)
-    measured["across_rim"] = face.skin_across_rim(footage, optics, lens, frames, mean_transmission(mirror, model))
+    transmission = mean_transmission(reading.clip, model, fit)
+    measured["across_rim"] = face.skin_across_rim(footage, optics, lens, frames, transmission)
     return measured
 
 

@@ -29,7 +29,7 @@ LAMP_HERTZ = 100.0
 SAMPLES = ((-1 / 3, (-0.3, -0.17)), (0, (0.3, -0.17)), (1 / 3, (0.0, 0.34)))
 
 
-class Shot(NamedTuple):
+class Rendering(NamedTuple):
     """One camera's frame as 8-bit RGB. `truth` is the wanted result around the glasses, and black elsewhere."""
 
     image: np.ndarray
@@ -39,13 +39,13 @@ class Shot(NamedTuple):
 class Rig:
     """Renders any frame of a scene, in any order, always the same. One thread at a time."""
 
-    def __init__(self, scene: Scene) -> None:
+    def __init__(self, scene: Scene, cast: Callable[[Scene, float], Cast] = Cast) -> None:
         density = scene.lens_width_in_pixels / LENS_WIDTH
         self.scene = scene
         self.cameras = [_mount(scene, view, density) for view in (0, 1)]
         self.ticks = np.stack([camera_ticks(scene, view) for view in (0, 1)], 1)
         self.times = np.stack([shutter_times(scene, view) for view in (0, 1)], 1)
-        self.cast = Cast(scene, density)
+        self.cast = cast(scene, density)
         self.script = self.cast.scripts[0]
         self._filters = Filters(scene)
         self.t_g, self.t_b, self.see_through = self._filters.t_g, self._filters.t_b, self._filters.see_through
@@ -57,18 +57,18 @@ class Rig:
         self._exposure = lru_cache(2 * MEMORY + 2)(self._expose)
         self._room(0)  # so that a bad picture is refused before anything is written
 
-    def pairs(self) -> Iterator[tuple[Shot, Shot]]:
+    def pairs(self) -> Iterator[tuple[Rendering, Rendering]]:
         """The two files' frames in step. With a head start or drops, they show different moments."""
         for index in range(self.scene.frames):
             yield self.shot(0, index), self.shot(1, index)
 
-    def shot(self, view: int, index: int) -> Shot:
+    def shot(self, view: int, index: int) -> Rendering:
         if not self.scene.noise_filter:
             return self._expose(view, index)
         shots = [self._exposure(view, earlier) for earlier in range(max(index - MEMORY, 0), index + 1)]
-        return Shot(filter_noise([shot.image for shot in shots], self.scene.noise_filter), shots[-1].truth.copy())
+        return Rendering(filter_noise([shot.image for shot in shots], self.scene.noise_filter), shots[-1].truth.copy())
 
-    def _expose(self, view: int, index: int) -> Shot:
+    def _expose(self, view: int, index: int) -> Rendering:
         time, window = float(self.times[index, view]), self.truth_windows[view]
         light, wanted = self._compose(view, time, self.script.take(time))
         gain, lamps = self._gain(view, time), self._lamps(time)
@@ -78,7 +78,7 @@ class Rig:
         if not window.empty:
             wanted = self._focused(view, wanted, lamps[window.top : window.bottom])
             window.of(truth)[:] = self._sensor.read_out(expose(wanted, np.diag(gain)), None)
-        return Shot(image, truth)
+        return Rendering(image, truth)
 
     def camera(self, view: int, time: float) -> Camera:
         """With the skew that its rolling shutter gives the first wearer."""

@@ -16,6 +16,8 @@ def random_scene(seed: int, **fixed: Any) -> Scene:
     random = Scene(seed=seed).random("variety")
     size = {"seed": seed, "width": 640, "height": 480, "frames": 45, "lens_pixels": round(random.uniform(55, 110))}
     drawn = _glasses(random) | _surroundings(random) | _cameras(random)
+    # With no chart, nobody can know T_g. Such a user sets exposure and white balance with the filters on.
+    drawn["filter_cancelled"] = not drawn["calibration"]
     return Scene(**size | {key: _rounded(value) for key, value in drawn.items()} | fixed)
 
 

@@ -80,7 +80,7 @@ def _plan(store: Store, cameras: list[CameraCalibration], see_through: list[int]
     curves = [_response(store, view, camera) for view, camera in enumerate(cameras)]
     return {
         "stretches": [(lens, *stretch) for stretch in chosen for lens in (0, 1)],
-        "optics": describe_optics(sample, curves, see_through),
+        "optics": describe_optics(sample, curves, see_through, store.attrs(layout.source(0))["fps"]),
         "patch_size": patch_size_for(np.concatenate(rows.outlines[(rows.status == 0).any(1)]), np.min(windows, 0)),
     }
 

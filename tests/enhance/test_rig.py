@@ -18,6 +18,12 @@ def test_a_contrast_curve_is_found_only_where_there_is_one(contrast):
     assert stretch < 0.92 if contrast else stretch == pytest.approx(1, abs=0.04)
 
 
+def test_no_curve_is_invented_without_glare():
+    scene = Bench(rigs.clip(glare=0, filter_cancelled=True, head_turn=10, motion=2))
+    misfits = [measure_response(scene.footage, scene.rig.optics, lens, range(24)) for lens in (0, 1)]
+    assert pool_response(scene.optics, misfits) is scene.optics
+
+
 @pytest.mark.parametrize("cancelled", [False, True])
 def test_a_face_is_not_blown_out_when_exposure_has_cancelled_the_filter(cancelled):
     scene = Bench(rigs.clip(frames=2, skin=0, filter_cancelled=cancelled))

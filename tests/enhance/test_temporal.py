@@ -1,13 +1,14 @@
 from dataclasses import replace
 from functools import cache
 
+import cv2
 import numpy as np
 import pytest
 import rigs
 from enhancing import Bench, rms
 
 from polarcore.enhance.footage import Footage
-from polarcore.methods.temporal.clip import HALO
+from polarcore.methods.temporal.planes import HALO
 
 
 @cache
@@ -21,6 +22,38 @@ def test_it_has_less_error_and_flicker_than_the_other_methods():
     for other in ("paper", "reversal"):
         assert rms(errors["temporal"]) < 0.8 * rms(errors[other])
         assert rms(np.diff(errors["temporal"], axis=0)) < 0.75 * rms(np.diff(errors[other], axis=0))
+
+
+@pytest.mark.parametrize("view", [0, 1])
+def test_the_iris_is_where_it_should_be_through_a_saccade(view):
+    scene = bench(**rigs.REAL | {"shade": 0, "glare": 0.6}, events=(("saccade", 8, 16),))
+    result, offsets = scene.run(), np.mgrid[-9:10, -9:10][::-1]
+
+    def centre(picture, near):
+        """Of what is darker than the lids around the iris's true place."""
+        grey = cv2.getRectSubPix(picture[..., :3].mean(-1, dtype="f"), (19, 19), near.tolist())
+        darkness = (np.median(grey) - grey).clip(0) * (np.hypot(*offsets) < 9)
+        return (darkness * offsets).sum((1, 2)) / darkness.sum()
+
+    errors = [
+        centre(result.patch[k, view], iris - result.patch_origin[k, view]) - centre(scene.clip.wanted[k, view], iris)
+        for k, irises in enumerate(scene.clip.rig.irises[:, view])
+        for iris in irises
+    ]
+    assert rms(np.hypot(*np.transpose(errors))) < 0.5  # pixels
+
+
+def test_a_brown_iris_stays_brown_at_120_frames_a_second():
+    scene = bench(fps=120, skin=0.6, lively=False)
+    result, iris = scene.run(), scene.clip.rig.irises[12, 0, 0]
+    shown, wanted = (
+        cv2.getRectSubPix(picture[..., :3].copy(), (9, 9), place.tolist()).mean((0, 1))
+        for picture, place in (
+            (result.patch[12, 0], iris - result.patch_origin[12, 0]),
+            (scene.clip.wanted[12, 0], iris),
+        )
+    )
+    assert shown[0] - shown[2] == pytest.approx(wanted[0] - wanted[2], abs=10)
 
 
 def progress(values, wanted, start, end):

@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 
 from polarcore.methods.layers import Layers
-from polarcore.methods.m_step import m_step
 from polarcore.methods.paper.images import interior
+from polarcore.methods.paper.m_step import m_step
 from polarcore.methods.paper.scale import estimate_scale, outlier_weight, residue_weight
 from polarcore.methods.paper.separate import (
     noise_variance,
@@ -21,7 +21,6 @@ from polarcore.methods.skin import SkinPrior
 from polarcore.model.colour import LUMA
 
 WHITE = 255.0  # the level of scene white that the weights assume
-CLIPPED = 0.97  # recorded light above which a pixel says only "at least this much"
 
 
 @dataclass(frozen=True)
@@ -52,6 +51,7 @@ def recover_eye(
     composite: np.ndarray,
     reflection: np.ndarray,
     glass: np.ndarray,
+    clipped: np.ndarray,
     *,
     t_b: np.ndarray,
     skin: SkinPrior,
@@ -61,10 +61,11 @@ def recover_eye(
     """Separate the eye I_b from the composite I_c, given the bare reflection I_r that the other view records.
 
     Both images are float32 (v, u, 3) linear light on the same lens grid, with scene white at `white`. The result
-    holds on `glass`, the mask of the pixels inside the rim.
+    holds on `glass`, the mask of the pixels inside the rim. `clipped` (2, v, u) says where each camera ran out of
+    range, which the light no longer shows once it is scaled to one exposure.
     """
     unit = np.float32(WHITE / white)
-    evidence = gather_evidence(composite, reflection, glass, unit, settings)
+    evidence = gather_evidence(composite, reflection, glass, clipped, unit, settings)
     skin = SkinPrior(skin.mean * unit, skin.covariance * unit**2)
     eye, hidden = initialise(evidence.composite, glass)
     for iteration in range(1, settings.iterations + 1):
@@ -88,9 +89,14 @@ def recover_eye(
 
 
 def gather_evidence(
-    composite: np.ndarray, reflection: np.ndarray, glass: np.ndarray, unit: np.float32, settings: PaperSettings
+    composite: np.ndarray,
+    reflection: np.ndarray,
+    glass: np.ndarray,
+    clipped: np.ndarray,
+    unit: np.float32,
+    settings: PaperSettings,
 ) -> Evidence:
-    valid = [glass & interior(cv2.inRange(image, (-1.0,) * 3, (CLIPPED,) * 3) > 0) for image in (composite, reflection)]
+    valid = glass & ~clipped
     composite, reflection = composite * unit, reflection * unit
     labels = disparity_labels(composite, reflection, glass, settings)
     return Evidence(composite, reflection, glass, valid[0], valid[1], labels)

@@ -21,6 +21,7 @@ def recover(problem: Problem, settings: PaperSettings) -> Iterator[Layers]:
             clip.composite[frame],
             clip.reflection[frame],
             clip.outside == 0,
+            clip.clipped[:, frame],
             t_b=problem.t_b,
             skin=problem.skin,
             white=problem.white,

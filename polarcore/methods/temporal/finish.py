@@ -1,69 +1,72 @@
-"""From the fused brightness and colour back to one frame's layers in linear RGB."""
+"""From a fitted clip to the layers of its frames: fuse the eye, and bring it back from the face to the lens."""
+
+from collections.abc import Iterator
 
 import cv2
 import numpy as np
 
 from polarcore.methods.layers import Layers
-from polarcore.methods.m_step import m_step
-from polarcore.methods.skin import SkinPrior
-from polarcore.methods.temporal.fusion import Fused
-from polarcore.methods.temporal.separate import Separation
-from polarcore.model.colour import LUMA
+from polarcore.methods.temporal import em, warp
+from polarcore.methods.temporal.clip import LensClip, LensModel
+from polarcore.methods.temporal.fusion import fuse
+from polarcore.methods.temporal.matching import FINE
+from polarcore.methods.temporal.network import fitted_network
+from polarcore.methods.temporal.pictures import skin_level
+from polarcore.methods.temporal.scale import scale_field
+from polarcore.methods.temporal.separate import Canvas, Fit, glare_of, observe, opponent_colours, warp_reflection
+from polarcore.methods.temporal.settings import TemporalSettings
+from polarcore.model.stacks import read_at
 
-CEILING, CEILING_GAP = 1.03, 0.02  # the composite bounds the eye from above, give or take noise
 SURE = 0.1  # error, against the skin's brightness, at which confidence is one half
-LOST = 8.0  # variance from which the skin prior takes over. It is far narrower than an eye, so it must not before
-SOFT_BLACK = 0.4  # share of the variance by which black is softened
-SHADOW = 0.004  # added to light, in units of the skin's, before its root is taken
 
 
-def frame_layers(parts: Separation, fused: Fused, frame: int, *, t_b: np.ndarray, skin: SkinPrior) -> Layers:
-    """Finish one frame of the clip, with the M-step."""
-    mirror, seen = parts.mirror, parts.seen
-    assert seen.colours and fused.colour is not None
-    composite, shape = mirror.clip.composite[frame], mirror.clip.outside.shape
-    bound = cv2.transform(composite, CEILING * LUMA[None] / mirror.unit) + CEILING_GAP
-    brightness, variance = np.minimum(fused.brightness[frame, 0], bound), cv2.pyrUp(fused.variance[frame])
-    small = cv2.transform(cv2.merge([cv2.pyrDown(brightness), *fused.colour[frame]]), parts.to_rgb / mirror.unit)
-    small = _above_black(small, cv2.merge([fused.variance[frame]] * 3))
-    transmission = mirror.unit * _coloured(_above_black(brightness, variance), small)
-    glare = parts.in_rgb(seen.glare[frame, 0], seen.colours[1][frame])
-    glass = mirror.clip.outside == 0
-    # With the trust that the mapping has earned left aside, a frame in which it fails shows in the traces.
-    measured = (glass & ~parts.unobserved[frame] & ~mirror.clip.clipped[0, frame]).view(np.uint8)
-    residual, excess = _misfit(composite - transmission - glare, glare, measured, mirror.unit)
-    pixels_per_cell = np.divide(shape, mirror.cells)[::-1].astype(np.float32)
-    return Layers(
-        eye=m_step(transmission, mirror.unit**2 * variance**2 / (variance + LOST), t_b=t_b, skin=skin),
-        warped=glare,
-        scale=parts.scales[frame],
-        disparity=mirror.fields[frame] * pixels_per_cell,
-        unobserved=parts.unobserved[frame] & glass,
-        confidence=SURE**2 / (SURE**2 + variance),
-        iterations=mirror.settings.iterations,
-        residual=residual,
-        unsmoothed=(1 + excess, mirror.unsmoothed[frame] * pixels_per_cell),
-    )
+def recover_eyes(
+    clip: LensClip, model: LensModel, wanted: range, *, t_b: np.ndarray, settings: TemporalSettings
+) -> Iterator[Layers]:
+    """The layers of a clip's `wanted` frames."""
+    given = em.Given.of(clip, model.noise, wanted, settings)
+    return fused_layers(given, em.fit_block(given, model), model.leak * settings.leak, wanted, t_b)
 
 
-def _above_black(light: np.ndarray, variance: np.ndarray) -> np.ndarray:
-    """Light is never negative, so an uncertain value near black is more likely a little above it."""
-    return (light + np.sqrt(light * light + SOFT_BLACK * variance)) / 2
+def mean_transmission(clip: LensClip, model: LensModel, fit: Fit) -> np.ndarray:
+    """I_cb (v, u, 3), as a mean over the clip that `fit` was learnt on."""
+    some = np.s_[:: len(fit.warp) // 24 + 1]
+    clip, fit = clip.frames(some), fit.frames(some)
+    frames = range(len(fit.warp))
+    given = em.Given.of(clip, model.noise, frames, TemporalSettings())
+    return np.mean([layers.eye for layers in fused_layers(given, fit, model.leak, frames, np.eye(3))], 0)
 
 
-def _coloured(brightness: np.ndarray, small: np.ndarray) -> np.ndarray:
-    """Give a grey picture the colours of an RGB one of half the size.
-
-    Colour is carried over in the root of light, as video carries it, so that thin dark lines get little of it.
-    """
-    chroma = cv2.pyrUp(cv2.transform(np.sqrt(small + SHADOW), np.eye(3) - LUMA))
-    grey = np.sqrt(np.maximum(brightness + SHADOW - cv2.transform(chroma * chroma, LUMA[None]), 0))
-    return np.square(np.maximum(chroma + cv2.merge([grey] * 3), SHADOW**0.5)) - SHADOW
+def fused_layers(given: em.Given, fit: Fit, leak: np.ndarray, wanted: range, t_b: np.ndarray) -> Iterator[Layers]:
+    clip, cells = given.clip, given.pictures.cells
+    warped, canvas = warp_reflection(clip, fit, leak), Canvas.around(clip, fit.motion)
+    fused = fuse(observe(clip, fit, warped, canvas), given.time, fitted_network(), given.settings)
+    to_rgb, glass, size = np.linalg.inv(opponent_colours(clip)), clip.outside == 0, clip.outside.shape[::-1]
+    pixels_per_cell = np.divide(size, cells[::-1]).astype(np.float32)
+    own_shifts = warp.measure_shift(em.compare(given, fit, FINE), fit.warp) * pixels_per_cell
+    for frame in wanted:
+        where, glare = canvas.to_lens(frame), glare_of(warped, fit, frame)
+        eye = read_at(cv2.merge(list(fused.eye[:, frame])), where, cv2.INTER_CUBIC)
+        transmission = cv2.transform(eye, to_rgb)
+        np.maximum(transmission, 0, out=transmission)
+        unobserved = (cv2.resize(warped.gaps[frame, ..., 0], size) > 0.5) & glass
+        measured = glass & ~unobserved & ~clip.clipped[0, frame] & ~clip.clipped[1, frame]
+        residual, excess = _misfit(clip.composite[frame] - transmission - glare, glare, measured, skin_level(clip))
+        yield Layers(
+            eye=cv2.transform(transmission, np.linalg.inv(t_b)),
+            warped=glare,
+            scale=np.moveaxis(scale_field(fit.scale[frame], cells), 0, -1),
+            disparity=fit.warp[frame] * pixels_per_cell,
+            unobserved=unobserved,
+            confidence=SURE**2 / (SURE**2 + read_at(fused.variance[0, frame], where / 2 - 0.25)),
+            iterations=given.settings.iterations,
+            residual=residual,
+            unsmoothed=(1 + excess, own_shifts[frame]),
+        )
 
 
 def _misfit(left_over: np.ndarray, glare: np.ndarray, mask: np.ndarray, unit: float) -> tuple[float, np.ndarray]:
     """The RMS of what the layers leave unexplained, and the share of each channel's glare that would explain most."""
-    squared, along, size = (
-        np.array(cv2.mean(a * b, mask)[:3]) for a, b in ((left_over,) * 2, (left_over, glare), (glare,) * 2)
-    )
+    products = ((left_over, left_over), (left_over, glare), (glare, glare))
+    squared, along, size = (np.array(cv2.mean(a * b, mask.view(np.uint8))[:3]) for a, b in products)
     return float(np.sqrt(squared.mean())), along / (size + 1e-3 * unit**2)

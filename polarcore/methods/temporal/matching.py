@@ -12,11 +12,16 @@ from functools import cache
 import cv2
 import numba
 import numpy as np
+from scipy.fft import irfft2, next_fast_len, rfft2
+from scipy.linalg import solveh_banded
 
-from polarcore.model.stacks import pixel_positions, read_at
+from polarcore.methods.temporal.planes import blur_by
+from polarcore.model.stacks import pixel_positions
 
 CELLS_ACROSS = 18
 FINE, COARSE = 6, 3  # pixels along a cell's side
+SHIFT = ((1.0, 1e4),)  # the bends of a field that only shifts
+FASTEST = 4  # cells by which a reflection may move in a frame
 INDEPENDENT_SHARE = 0.15  # of a cell's pixels, since blur and the codec tie neighbours together
 
 
@@ -31,9 +36,20 @@ def sampling_map(field: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
 
 
 def displaced(stack: np.ndarray, fields: np.ndarray) -> np.ndarray:
-    """Each picture read at p + d(p)."""
-    pairs = zip(stack, fields, strict=True)
-    return np.array([read_at(picture, sampling_map(field, picture.shape)) for picture, field in pairs])
+    """Each picture (frame, y, x) or (frame, y, x, channel) read at p + d(p)."""
+    size = stack.shape[2], stack.shape[1]
+    positions, out = pixel_positions(stack.shape[1:3]), np.empty(stack.shape, np.float32)
+    in_pixels = fields * np.divide(size, fields.shape[2:0:-1]).astype(np.float32)
+    for picture, field, result in zip(stack, in_pixels, out, strict=True):
+        where = cv2.resize(field, size)
+        where += positions
+        cv2.remap(picture, where, None, cv2.INTER_LINEAR, result, cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
+    return out
+
+
+def inverted(fields: np.ndarray) -> np.ndarray:
+    """The smooth displacements that undo `fields`."""
+    return -displaced(fields, -fields)
 
 
 @dataclass(frozen=True)
@@ -103,23 +119,55 @@ def smooth_basis(shape: tuple[int, int], bends: tuple[tuple[float, float], ...],
     return (modes[:, -count:] * np.sqrt(variances[-count:].clip(0))).astype(np.float32)
 
 
-def solve_fields(evidence: Evidence, basis: np.ndarray) -> np.ndarray:
-    """The most probable displacement fields (frame, row, column, xy) that `basis` can make."""
+def solve_fields(evidence: Evidence, basis: np.ndarray, persistence: float = 0) -> np.ndarray:
+    """The most probable displacement fields (frame, row, column, xy) that `basis` can make.
+
+    Each mode's weight is a first-order autoregression, with a correlation of `persistence` between frames.
+    """
     frames, count = len(evidence.a), basis.shape[1]
     a = evidence.a.reshape(frames, -1, 3)
-    pull = evidence.b.reshape(frames, -1, 2)
+    pull = (evidence.b.reshape(frames, -1, 2).transpose(0, 2, 1) @ basis).reshape(frames, -1, 1)
     pairs = (basis[:, :, None] * basis[:, None]).reshape(len(basis), -1)
     xx, xy, yy = ((a[..., k] @ pairs).reshape(frames, count, count) for k in range(3))
     normal = np.block([[xx, xy], [xy, yy]]) + np.eye(2 * count)
-    weights = np.linalg.solve(normal, (pull.transpose(0, 2, 1) @ basis).reshape(frames, -1, 1))
+    weights = _solve_chain(normal, pull, persistence) if persistence and frames > 1 else np.linalg.solve(normal, pull)
     change = (weights.reshape(frames, 2, count).astype(np.float32) @ basis.T).transpose(0, 2, 1)
     return np.ascontiguousarray(change.reshape(evidence.b.shape), np.float32)
 
 
-def follow(stack: np.ndarray, noise: np.ndarray, basis: np.ndarray, steps: int) -> np.ndarray:
-    """The flow of a stack's content: what is at p in frame t - 1 is at p + flow[t] in frame t."""
-    flow = np.zeros((*noise.shape, 2), np.float32)
-    for step in range(steps if len(stack) > 1 else 0):
-        moved = displaced(stack[1:], flow[1:]) if step else stack[1:]
-        flow[1:] = solve_fields(match_cells(stack[:-1], moved, flow[1:], noise[1:]), basis)
-    return flow
+def _solve_chain(normal: np.ndarray, pull: np.ndarray, persistence: float) -> np.ndarray:
+    """Each frame's equations, tied to the next frame's. The whole system is banded."""
+    frames, size = normal.shape[:2]
+    banded, (row, column) = np.zeros((frames, size, size + 1)), np.tril_indices(size)
+    banded[:, column, row - column] = normal[:, row, column]
+    tie = persistence / (1 - persistence**2)
+    banded[1:, :, 0] += tie * persistence
+    banded[:-1, :, 0] += tie * persistence
+    banded[:-1, :, size] = -tie
+    return solveh_banded(banded.reshape(-1, size + 1).T, pull.ravel(), lower=True, check_finite=False)
+
+
+def follow(stack: np.ndarray, noise: np.ndarray) -> np.ndarray:
+    """By how many cells (frame, xy) the content of coarse pictures has moved as a whole since the first frame."""
+    flow, shift = np.zeros((*noise.shape, 2), np.float32), smooth_basis(noise.shape[1:], SHIFT, 1)
+    if len(stack) > 1:
+        flow[1:] = _whole_steps(stack, noise.mean())[:, None, None] / COARSE
+        for _ in range(2):
+            moved = displaced(stack[1:], flow[1:])
+            evidence = match_cells(stack[:-1], moved, flow[1:], noise[1:])
+            flow[1:] += solve_fields(evidence.beyond(flow[1:]), shift)
+    return flow[:, 0, 0].cumsum(0)
+
+
+def _whole_steps(stack: np.ndarray, noise: float) -> np.ndarray:
+    """The shift (xy) in whole pixels from each frame to the next, by the correlation of their detail."""
+    seen, reach = np.isfinite(stack), FASTEST * COARSE
+    light = np.where(seen, stack, 0)
+    detail = seen * (light - blur_by(light, 2.5) / (blur_by(seen.astype(np.float32), 2.5) + 1e-6))
+    size = [next_fast_len(length + reach, True) for length in stack.shape[1:]]
+    spectra = rfft2(detail / np.sqrt(np.abs(detail) + np.sqrt(noise)), size)
+    steps = np.arange(-reach, reach + 1)
+    likeness = irfft2(spectra[:-1].conj() * spectra[1:], size)[:, steps[:, None], steps] + 1e-9
+    likeness *= 1 - 0.2 * np.hypot(steps[:, None], steps) / reach  # in doubt, the smaller step
+    y, x = np.unravel_index(likeness.reshape(len(likeness), -1).argmax(1), likeness.shape[1:])
+    return np.stack([steps[x], steps[y]], -1)

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from polarcore.methods.interface import Problem
 from polarcore.methods.layers import Layers
-from polarcore.methods.temporal.clip import HALO
-from polarcore.methods.temporal.em import recover_eyes
+from polarcore.methods.temporal.finish import recover_eyes
+from polarcore.methods.temporal.planes import HALO
 from polarcore.methods.temporal.settings import TemporalSettings
 
 Settings = TemporalSettings
@@ -16,6 +16,4 @@ def halo(fps: float) -> int:
 
 
 def recover(problem: Problem, settings: TemporalSettings) -> Iterator[Layers]:
-    return recover_eyes(
-        problem.clip, problem.model, problem.wanted, t_b=problem.t_b, skin=problem.skin, settings=settings
-    )
+    return recover_eyes(problem.clip, problem.model, problem.wanted, t_b=problem.t_b, settings=settings)

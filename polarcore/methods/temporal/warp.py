@@ -1,17 +1,17 @@
 """The warp w between the two reflections: the lens's own shape, plus a smooth change in each frame."""
 
 import numpy as np
-from scipy.ndimage import gaussian_filter1d
+from scipy.ndimage import gaussian_filter
 
-from polarcore.methods.temporal.matching import Evidence, smooth_basis, solve_fields
+from polarcore.methods.temporal.matching import SHIFT, Evidence, smooth_basis, solve_fields
+from polarcore.methods.temporal.settings import TemporalSettings
 
 # Each pair is the size of a bend and the distance over which it varies, in cells.
 LENS_BENDS = ((1.0, 14.0), (0.25, 4.0), (0.06, 1.5))
-FRAME_BENDS = ((0.45, 30.0), (0.2, 6.0), (0.07, 2.5))
-SHIFT = ((1.0, 1e4),)
+FRAME_BENDS = ((1.0, 30.0), (0.45, 6.0), (0.15, 2.5))  # sizes against `warp_spread`
 LENS_MODES, FRAME_MODES = 90, 20
 POOLED_FRAMES = 12  # a clip counts as no more frames than this, because its frames repeat each other's errors
-SHARED_FRAMES = 1.5  # deviation of the window over which frames share their evidence
+NEIGHBOURS = (0, 0.5, 0.6, 0.6)  # the frames, rows and columns over which a cell shares its evidence of depth
 LAG_PRECISION = 30.0
 SEARCHED_FRAMES = 16
 FARTHEST = (0.4, 0.15)  # shift searched, as a share of the width and of the height
@@ -44,11 +44,18 @@ def fit_lens_shape(evidence: Evidence, shift: np.ndarray) -> np.ndarray:
     return shift + solve_fields(pooled.beyond(shift), smooth_basis(evidence.a.shape[1:3], LENS_BENDS, LENS_MODES))[0]
 
 
-def fit_frames(evidence: Evidence, expected: np.ndarray) -> np.ndarray:
+def fit_frames(evidence: Evidence, expected: np.ndarray, fps: float, settings: TemporalSettings) -> np.ndarray:
     """Each frame's field. Near objects and head turns move it away from the `expected` one."""
-    evidence = evidence.beyond(expected)
-    shared = Evidence(*(gaussian_filter1d(part, SHARED_FRAMES, axis=0) for part in (evidence.a, evidence.b)))
-    return expected + solve_fields(shared, smooth_basis(evidence.a.shape[1:3], FRAME_BENDS, FRAME_MODES))
+    basis = settings.warp_spread * smooth_basis(evidence.a.shape[1:3], FRAME_BENDS, FRAME_MODES)
+    return expected + solve_fields(evidence.beyond(expected), basis, np.exp(-1 / (fps * settings.warp_memory)))
+
+
+def fit_depths(evidence: Evidence, smooth: np.ndarray, settings: TemporalSettings) -> np.ndarray:
+    """The `smooth` fields, with what each cell and its neighbours ask for: a screen is nearer than a wall."""
+    evidence = evidence.beyond(smooth)
+    (xx, xy, yy), (x, y) = (gaussian_filter(np.moveaxis(part, -1, 0), NEIGHBOURS) for part in (evidence.a, evidence.b))
+    xx, yy = xx + settings.depth_spread**-2, yy + (settings.depth_spread / 2) ** -2  # the cameras are side by side
+    return smooth + np.stack([yy * x - xy * y, xx * y - xy * x], -1) / (xx * yy - xy * xy)[..., None]
 
 
 def measure_shift(evidence: Evidence, fields: np.ndarray) -> np.ndarray:
@@ -62,3 +69,12 @@ def fit_lag(evidence: Evidence, speed: np.ndarray) -> float:
     x, y = speed.T
     precision = (a[:, 0] * x * x + 2 * a[:, 1] * x * y + a[:, 2] * y * y).sum()
     return float(np.clip((b * speed).sum() / (precision + LAG_PRECISION), -1, 1))
+
+
+def slide_speed(slide: np.ndarray, delay: np.ndarray) -> np.ndarray:
+    """How fast (frame, xy) the reflection moves, in cells a frame. A frame with a `delay` repeats another's shot."""
+    shot, first = np.unique(np.arange(len(slide)) + delay, return_index=True)
+    if len(shot) < 2:
+        return np.zeros_like(slide)
+    speed = np.gradient(slide[first], shot, axis=0)
+    return np.stack([np.interp(np.arange(len(slide)), shot, axis) for axis in speed.T], -1)

@@ -40,9 +40,12 @@ def capture(glare, shift=(9, 0), scale=(1, 1, 1)):
     return np.clip(np.array(images) * GLASS[..., None] + noise, 0, 1).astype(np.float32)
 
 
-def recover(composite, reflection, glass=GLASS, settings=SETTINGS):
+def recover(composite, reflection, glass=GLASS, settings=SETTINGS, exposure=1.0):
     skin = fit_skin_prior(np.vstack([draw_eye()[:25] * shade for shade in (0.5, 1, 1.5)]))
-    return recover_eye(composite, reflection, glass, t_b=T_B, skin=skin, white=0.4, settings=settings)
+    clipped = np.array([composite, reflection]).max(-1) >= 1
+    return recover_eye(
+        composite, exposure * reflection, glass, clipped, t_b=T_B, skin=skin, white=0.4, settings=settings
+    )
 
 
 def error(eye, where=GLASS):
@@ -79,6 +82,12 @@ def test_a_clipped_highlight_is_filled_with_skin():
     layers = recover(composite, reflection)
     assert layers.unobserved[15:25, 40:52].all()
     assert error(layers.eye, np.s_[15:25, 40:52]) < 0.015
+
+
+def test_clipping_is_known_after_the_exposures_are_matched():
+    composite, reflection = capture(0.1)
+    reflection[15:35, 40:75] = 1
+    assert recover(composite, reflection, exposure=0.95).unobserved[20:30, 42:56].all()
 
 
 def test_iteration_stops_once_the_eye_has_settled():

@@ -1,4 +1,4 @@
-"""The M-step (Eq. 24 of the paper), which every method that removes glare ends with."""
+"""The M-step (Eq. 24 of the paper)."""
 
 import cv2
 import numpy as np

@@ -1,6 +1,6 @@
 import numpy as np
 
-from polarcore.methods.m_step import m_step
+from polarcore.methods.paper.m_step import m_step
 from polarcore.methods.skin import SkinPrior
 
 T_B = np.array([[0.63, 0.02, 0.01], [0.03, 0.67, 0.02], [0.01, 0.0, 0.59]])
