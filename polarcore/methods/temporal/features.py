@@ -38,6 +38,12 @@ class Level:
         return Level(halve(self.eye), halve(self.glare), halve(self.gaps))
 
     @cached_property
+    def recorded(self) -> Planes:
+        """1 away from what is clipped or covered in either view, and 0 on it."""
+        assert self.gaps is not None
+        return library(self.eye).clip(1 - 3 * self.gaps[2:3], 0, 1)
+
+    @cached_property
     def precision(self) -> Planes:
         """A first guess at each pixel's weight, which the network then corrects."""
         assert self.gaps is not None

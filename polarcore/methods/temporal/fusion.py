@@ -40,6 +40,7 @@ ANSWERS = 7  # for the brightness of one band, and as many for its colour
 # codec. Broad errors are the scale's business, and broad shading survives any codec.
 MOST_LEFTOVER = (1, 1, 1, 0.3, 0.2, 0.02)
 MOST_BOOST = (0.3, 0.3, 0.25, 0.1, 0, 0)
+GUESS = 0.3  # error, against the skin's brightness, of a place that is clipped in every frame
 SKIN = np.array([1, 0, 0], np.float32).reshape(3, 1, 1, 1)
 
 
@@ -76,7 +77,9 @@ def fuse(seen: Observation, time: Windows, network: Network, settings: TemporalS
             eye = solved if eye is None else solved + enlarge(eye, solved)
             signals = joined(solved[:1], solved[:1] - previous(solved[:1]), solved[:1] - band.eye[:1])
             known = joined(log_energy(blur(signals * signals)), log_energy(eye[:1] ** 2), inliers[number - 1])
-    return Fused(*mend_tones(solved + enlarge(eye[:1], solved), eye, seen.half.glare, seen.grey, hidden, time, network))
+    brightness = solved + enlarge(eye[:1], solved)
+    eye, variance = mend_tones(brightness, eye, seen.half.glare, seen.grey, hidden, time, network)
+    return Fused(eye, variance + (GUESS * (1 - over_time(time.long, seen.half.recorded))) ** 2)
 
 
 def _inlier_weights(gathered: list[Planes], network: Network) -> list[Planes]:
@@ -93,16 +96,20 @@ def _inlier_weights(gathered: list[Planes], network: Network) -> list[Planes]:
 def _without_outliers(bands: list[Band], inliers: Planes, time: Windows) -> list[Band]:
     """Outliers would spread into all coarser bands. They give way to the usual eye, and that to its surroundings."""
     finest, half = bands[0], bands[0].above
-    assert half.gaps is not None
-    recorded = library(inliers).clip(1 - 2 * half.gaps[2:3], 0, 1)  # whatever the network says, clipped light is lost
-    inliers, finest = inliers * recorded, Band(finest.eye * spread(recorded, finest.eye), finest.glare, half)
-    weights = inliers * half.precision + 1e-6
+    inliers = inliers * half.recorded  # whatever the network says, clipped light is lost
+    weights = (
+        inliers * half.precision / library(inliers).clip(half.precision.mean((2, 3))[..., None, None], None, 1) + 1e-6
+    )
     usual = _filled(mean_over_time(time.long, half.eye, weights), over_time(time.long, weights))
     eyes = [usual + inliers * (half.eye - usual)]
     for _ in bands[2:]:
         eyes.append(halve(eyes[-1]))
     details = [fine - enlarge(coarse, fine) for fine, coarse in pairwise(eyes)]
-    return [finest, *(Band(eye, b.glare, b.above) for eye, b in zip([*details, eyes[-1]], bands[1:], strict=True))]
+    cleaned = [finest.eye * spread(half.recorded, finest.eye), *details, eyes[-1]]
+    return [
+        Band(eye, band.glare * spread(band.above.recorded, eye), band.above)
+        for eye, band in zip(cleaned, bands, strict=True)
+    ]
 
 
 def _filled(picture: Planes, weights: Planes) -> Planes:
@@ -119,11 +126,12 @@ def _solve_band(
 ) -> Planes:
     """The minimum of the objective, for brightness and then for colour."""
     xp, parts = library(answers), []
+    measured = band.above.precision * (1 if number else band.above.recorded + 1e-3)
     skin = xp.asarray(SKIN * (number == BANDS - 1))
     for channels, most_boost in ((np.s_[:1], MOST_BOOST[number]), (np.s_[1:], 0))[: len(answers) // ANSWERS]:
         answer = answers[ANSWERS * len(parts) :][:ANSWERS]
         weights = xp.exp(answer[:5])
-        weights = joined(weights[:2] * band.above.precision, weights[2:], xp.tanh(0.3 * answer[5:]))
+        weights = joined(weights[:2] * measured, weights[2:], xp.tanh(0.3 * answer[5:]))
         precision, clarity, stiffness, loyalty, noise, leftover, boost = spread(weights, band.eye)[:, None]
         # The two views blur and compress the glare differently, so each band has its own share of it left over.
         x = band.eye[channels] - MOST_LEFTOVER[number] * leftover * band.glare[channels]

@@ -126,7 +126,7 @@ class Windows:
         long, short = _tapered(apart / (reach * fps)), np.exp(-np.square(apart / (RECENT * fps)) / 2)
         for edge, inward in ((wanted.start, 1), (wanted.stop, -1)):
             if 0 < edge < count:
-                own = np.clip(inward * (frames + 0.5 - edge) / HALO - 0.2, 0, 1)
+                own = np.clip(inward * (frames + 0.5 - edge) / HALO - 0.35, 0, 1)
                 long = own * long + (1 - own) * _tapered(np.abs(frames.T + 0.5 - edge) / HALO)
         short[short < 1e-4] = 0
         long, short = ((window / window.sum(1, keepdims=True)).astype(np.float32) for window in (long, short))
