@@ -33,6 +33,20 @@ SETTINGS = TemporalSettings()
 RANDOM = np.random.default_rng(0)
 # From sRGB codes to about CIE a* and b*.
 CHROMA = np.array([[0.39, -0.58, 0.19], [0.15, 0.41, -0.56]], np.float32)
+# Drawn faces are plainer than real ones, so the network ends up too sure of what a face is like. Some of its answers
+# are therefore scaled and shifted. These steps were chosen on real faces from another renderer.
+BANDS = [f"eye{number}" for number in range(6)]
+TEMPERING = (
+    (["finish"], [0, 1, 2, 3], 0.4, 0),  # mend less colour
+    (["finish"], [4], 1, -1.5),  # leave black blacker
+    (BANDS[1:], [11], 1, -2),  # flatten less colour
+    (BANDS[1:3], [4], 1, -1.5),  # and less detail
+    (BANDS[1:], [12], 0.3, 0),  # take less of the glare's colour for left over
+    (BANDS[2:], [5], 0.09, 0),  # and less of its brightness
+    (BANDS[:4], [6], 0.5, 0),  # restore less contrast
+    (BANDS, [1], 0.6, 0),  # weigh frames more evenly in the usual eye
+    (BANDS[1:], [8], 0.6, 0),
+)
 
 
 def read_clips(folder: Path, frames: slice) -> Iterator[tuple[LensClip, np.ndarray, np.ndarray]]:
@@ -212,16 +226,29 @@ def train(examples: list[list[Any]], loss: Any, steps: int, rate: float) -> None
     learner.fit(losses, steps, rate)
 
 
+def temper() -> None:
+    """Apply `TEMPERING` to the saved parameters."""
+    learner = Learner(PARAMETERS)
+    with torch.no_grad():
+        for layers, answers, factor, offset in TEMPERING:
+            for layer in layers:
+                weights, bias = (learner.parameters[f"{layer}.answer{part}"] for part in ("", ".bias"))
+                weights[answers] *= factor
+                bias[answers] = factor * bias[answers] + offset
+    learner.save()
+
+
 def main(folder: Path) -> None:
     torch.manual_seed(0)
     PARAMETERS.unlink(missing_ok=True)
-    for example, loss, steps in ((scale_example, scale_loss, 3000), (eye_example, eye_loss, 8000)):
+    for example, loss, steps in ((scale_example, scale_loss, 3000), (eye_example, eye_loss, 12000)):
         train(
             [[example(*clip) for clip in read_clips(folder, cut)] for cut in (np.s_[:], np.s_[30:31])],
             loss,
             steps,
             4e-3,
         )
+    temper()
 
 
 if __name__ == "__main__":

@@ -73,7 +73,8 @@ def paint(
         covers = [find_covers(footage, optics, lens, view, stretch) for view in (0, 1)]
         if finishing.eye_depth:
             usual = rig.parallax[lens]
-            shifts[:, 1 - clear] = usual + follow_parallax(footage, optics, lens, stretch, usual)
+            uncovered = ~footage.covered[stretch, lens, None]  # a finger on the cheek is nearer than the face
+            shifts[:, 1 - clear] = usual + uncovered * follow_parallax(footage, optics, lens, stretch, usual)
         unshade = np.ones((1, 1, 1), np.float32) if dark else 1 / rig.shade.across(grid)
         for row, k in zip(rows, own, strict=True):
             eye = read_at(recovered[row, lens] * unshade, grid.on_glass)

@@ -147,5 +147,5 @@ def test_confidence_is_low_where_nothing_was_recorded():
     clean, burnt = (scene.run(footage=replace(scene.footage, shots=s)) for s in (scene.footage.shots, shots))
     v, u = np.array(scene.rig.optics.grids[lens].shape) // 2
     assert burnt.fields["confidence"][8, lens, v, u] < 40 < 128 < clean.fields["confidence"][8, lens, v, u]
-    assert scene.shown(burnt).max() < scene.wanted().max() + 10
+    assert scene.shown(burnt).max() < scene.shown(clean).max() + 10
     assert (burnt.traces["clipped"][:, lens] > clean.traces["clipped"][:, lens] + 0.05).all()

@@ -41,6 +41,7 @@ ANSWERS = 7  # for the brightness of one band, and as many for its colour
 MOST_LEFTOVER = (1, 1, 1, 0.3, 0.2, 0.02)
 MOST_BOOST = (0.3, 0.3, 0.25, 0.1, 0, 0)
 GUESS = 0.3  # error, against the skin's brightness, of a place that is clipped in every frame
+FILLED = 0.06  # weight at which a pixel of the usual eye is half its surroundings
 SKIN = np.array([1, 0, 0], np.float32).reshape(3, 1, 1, 1)
 
 
@@ -118,7 +119,7 @@ def _filled(picture: Planes, weights: Planes) -> Planes:
         return picture
     around = halve(weights)
     guess = spread(_filled(halve(picture * weights) / around, 2 * around), picture)
-    return guess + weights / (weights + 0.03) * (picture - guess)
+    return guess + weights / (weights + FILLED) * (picture - guess)
 
 
 def _solve_band(

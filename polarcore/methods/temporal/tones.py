@@ -6,7 +6,7 @@ from polarcore.methods.temporal.features import log_energy
 from polarcore.methods.temporal.network import WIDTH, Network
 from polarcore.methods.temporal.planes import Planes, Windows, enlarge, halve, joined, library, over_time, spread
 
-MOST_MENDED = 0.5
+MOST_MENDED = 0.5  # the largest share of any choice
 BLACK = 0.01  # added to light, in units of the skin's, before it divides anything
 
 
@@ -18,21 +18,20 @@ def mend_tones(
     `half` is the eye at half size, `glare` what was subtracted from it, `grey` the colour of white, and `hidden` what
     the network made of the finest band. A small error of the scale matters most in a dark iris, which has little
     colour of its own. So the colour is mixed with what it would be in the hue of its surroundings, and of white, and a
-    share of the usual glare is added or taken away.
+    share of the usual glare's colour is added or taken away.
     """
     xp = library(half)
     light, colour, haze = xp.clip(half[:1], 0, None) + BLACK, half[1:], over_time(time.long, glare)
     nearby = spread(halve(halve(joined(light, colour))), half)
     choices = colour, light * nearby[1:] / nearby[:1], light * xp.asarray(grey.reshape(2, 1, 1, 1)), 0.1 * haze[1:]
     known = joined(_describe(choices, (light, nearby[:1], haze[:1])), hidden)
-    answers = network.answer("finish", network.rectify(network.linear("finish.known", known, WIDTH)), 7)
-    shares = xp.tanh(0.3 * answers[:5])[:, None]
-    colour = colour + MOST_MENDED * sum(share * choice for share, choice in zip(shares[:4], choices, strict=True))
-    lift, softness = spread(joined(0.1 * shares[4] * haze[:1], 1e-4 * xp.exp(answers[5:6])), brightness)[:, None]
-    brightness = _above_black(brightness + lift, softness)
+    answers = network.answer("finish", network.rectify(network.linear("finish.known", known, WIDTH)), 6)
+    shares = xp.tanh(0.3 * answers[:4])[:, None]
+    colour = colour + MOST_MENDED * sum(share * choice for share, choice in zip(shares, choices, strict=True))
+    brightness = _above_black(brightness, spread(1e-4 * xp.exp(answers[4:5]), brightness))
     # Colour is carried to full size in the root of light, as video carries it, so thin dark lines get little of it.
     colour = enlarge(colour / xp.sqrt(light + 2 * BLACK), brightness) * xp.sqrt(brightness + 3 * BLACK)
-    return joined(brightness, colour), 1e-3 * xp.exp(answers[6:])
+    return joined(brightness, colour), 1e-3 * xp.exp(answers[5:])
 
 
 def _describe(choices: tuple[Planes, ...], lights: tuple[Planes, ...]) -> Planes:
