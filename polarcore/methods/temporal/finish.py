@@ -15,8 +15,10 @@ from polarcore.methods.temporal.pictures import skin_level
 from polarcore.methods.temporal.scale import scale_field
 from polarcore.methods.temporal.separate import Canvas, Fit, glare_of, observe, opponent_colours, warp_reflection
 from polarcore.methods.temporal.settings import TemporalSettings
+from polarcore.model.colour import LUMA
 from polarcore.model.stacks import read_at
 
+FILL = 0.03  # the weight of the fused eye in the mean transmission, where a clear pixel has 3
 SURE = 0.1  # error, against the skin's brightness, at which confidence is one half
 
 
@@ -29,12 +31,20 @@ def recover_eyes(
 
 
 def mean_transmission(clip: LensClip, model: LensModel, fit: Fit) -> np.ndarray:
-    """I_cb (v, u, 3), as a mean over the clip that `fit` was learnt on."""
+    """I_cb (v, u, 3), as a mean over the clip that `fit` was learnt on.
+
+    The lens's level is read from this, so the fused eye, which leans on a guess at that level, only fills the gaps.
+    """
     some = np.s_[:: len(fit.warp) // 24 + 1]
     clip, fit = clip.frames(some), fit.frames(some)
     frames = range(len(fit.warp))
     given = em.Given.of(clip, model.noise, frames, TemporalSettings())
-    return np.mean([layers.eye for layers in fused_layers(given, fit, model.leak, frames, np.eye(3))], 0)
+    solved = list(fused_layers(given, fit, model.leak, frames, np.eye(3)))
+    glare = np.array([layers.warped for layers in solved])
+    seen = ~np.array([layers.unobserved for layers in solved])
+    weights = (seen / (0.3 + np.square(glare @ LUMA / skin_level(clip))))[..., None]
+    fused = np.mean([layers.eye for layers in solved], 0)
+    return ((weights * (clip.composite - glare)).mean(0) + FILL * fused) / (weights.mean(0) + FILL)
 
 
 def fused_layers(given: em.Given, fit: Fit, leak: np.ndarray, wanted: range, t_b: np.ndarray) -> Iterator[Layers]:
@@ -49,8 +59,8 @@ def fused_layers(given: em.Given, fit: Fit, leak: np.ndarray, wanted: range, t_b
         eye = read_at(cv2.merge(list(fused.eye[:, frame])), where, cv2.INTER_CUBIC)
         transmission = cv2.transform(eye, to_rgb)
         np.maximum(transmission, 0, out=transmission)
-        unobserved = (cv2.resize(warped.gaps[frame, ..., 0], size) > 0.5) & glass
-        measured = glass & ~unobserved & ~clip.clipped[0, frame] & ~clip.clipped[1, frame]
+        unobserved = (cv2.resize(warped.gaps[frame, ..., 0] + warped.gaps[frame, ..., 2], size) > 0.5) & glass
+        measured = glass & ~unobserved
         residual, excess = _misfit(clip.composite[frame] - transmission - glare, glare, measured, skin_level(clip))
         yield Layers(
             eye=cv2.transform(transmission, np.linalg.inv(t_b)),
