@@ -24,8 +24,7 @@ def test_it_has_less_error_and_flicker_than_the_other_methods():
         assert rms(np.diff(errors["temporal"], axis=0)) < 0.75 * rms(np.diff(errors[other], axis=0))
 
 
-@pytest.mark.parametrize("view", [0, 1])
-def test_the_iris_is_where_it_should_be_through_a_saccade(view):
+def test_the_iris_is_where_it_should_be_through_a_saccade():
     scene = bench(**rigs.REAL | {"shade": 0, "glare": 0.6}, events=(("saccade", 8, 16),))
     result, offsets = scene.run(), np.mgrid[-9:10, -9:10][::-1]
 
@@ -37,6 +36,7 @@ def test_the_iris_is_where_it_should_be_through_a_saccade(view):
 
     errors = [
         centre(result.patch[k, view], iris - result.patch_origin[k, view]) - centre(scene.clip.wanted[k, view], iris)
+        for view in (0, 1)
         for k, irises in enumerate(scene.clip.rig.irises[:, view])
         for iris in irises
     ]

@@ -126,7 +126,7 @@ def _solve_band(
     band: Band, answers: Planes, number: int, time: Windows, network: Network, settings: TemporalSettings
 ) -> Planes:
     """The minimum of the objective, for brightness and then for colour."""
-    xp, parts = library(answers), []
+    xp, parts = library(answers), list[Planes]()
     measured = band.above.precision * (1 if number else band.above.recorded + 1e-3)
     skin = xp.asarray(SKIN * (number == BANDS - 1))
     for channels, most_boost in ((np.s_[:1], MOST_BOOST[number]), (np.s_[1:], 0))[: len(answers) // ANSWERS]:
