@@ -31,6 +31,6 @@ def test_the_page_leads_from_ten_lines_to_a_study(tmp_path):
     assert len(table) == 7 and table.verdict.isin(["good", "fair", "poor"]).all()
     assert table.score_eye["temporal"] == table.score_eye["network"] > table.score_eye["subtract"]
     assert table.flicker["network"] == pytest.approx(table.flicker["temporal"], rel=0.15)
-    assert polarcore.open_results(tmp_path / "results/anna", "steady-frames=5-eye_depth=true").removed.notnull().all()
+    assert polarcore.open_results(tmp_path / "results/anna", "steady-span=5-eye_depth=true").removed.notnull().all()
     assert not list(tmp_path.glob("results/anna/**/network"))
     assert list(tmp_path.glob("study/**/*.mp4")) and (tmp_path / "layers.pdf").stat().st_size
