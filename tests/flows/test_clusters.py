@@ -4,7 +4,7 @@ from contextlib import ExitStack
 
 import pytest
 from distributed import Client
-from runs import assert_same_results, free_port, marks, named_copy, polarcore, process, started, wait_for
+from runs import assert_same_results, free_port, marks, named_copy, polarcore, started, wait_for
 
 pytestmark = pytest.mark.slow
 
@@ -56,7 +56,7 @@ def test_a_user_s_method_gives_the_same_on_a_cluster_also_after_an_edit(cluster,
             "process", session, "--out", "out", "--method", "mine:mine", "--scheduler", address, cwd=tmp_path
         )
         assert run.returncode == 0, run.stderr
-    process(session, tmp_path / "local", method=f"{tmp_path}/mine.py:mine")
+    assert polarcore("process", session, "--out", "local", "--method", "mine.py:mine", cwd=tmp_path).returncode == 0
     assert_same_results(tmp_path / "out/a", tmp_path / "local/a", "mine")
 
 
