@@ -21,16 +21,16 @@ NOMINAL_T_B = 0.66
 CLEAR_OF_RIM = 4.0  # pixels inside the glass, from where the reflection is well removed
 INSIDE = np.linspace(-0.07, 0, 7)  # lens widths from there
 OUTSIDE = np.arange(0.02, 0.27, 0.01)  # lens widths from the glass's edge
-STEEPEST = 1.0  # change of log light in a lens width that is carried on across the rim
-PALER_UNDER_EYE = np.array([-0.055, 0.013, 0.025])  # log hue of the skin under an eye, against the cheek's
+STEEPEST = 2.0  # change of log light in a lens width that is carried on across the rim
+PALER_UNDER_EYE = np.array([-0.06, -0.012, 0.02])  # log colour of the skin under an eye, against the cheek's
 ALIKE_SPOKES = 12  # neighbours that err together
 LEVEL_ERROR = 0.08  # of the measured log level
 SHADES = np.array([[0.2, 0, 0.01], [0.7, np.log(0.58), 0.11], [0.1, np.log(0.7), 0.45]])
 """Rows of (share, mean, spread) of the log shade: none; a lens that passes 40% of most of the light; any other."""
 T_B_SPREAD = 0.045
-SLOPE, SLOPE_SPREAD = -0.04, 0.04  # from a lens's middle to its lower edge, since light gets in over the top
+SLOPE, SLOPE_SPREAD = -0.04, 0.03  # from a lens's middle to its lower edge, since light gets in over the top
 SIDE_SPREAD = 0.025  # by which one lens is brighter than their mean
-HUE_TRUST = 0.55, 0.2  # share of a measured hue that is believed, without a chart and with one
+HUE_TRUST = 0.55, 0.4  # share of a measured hue that is believed, without a chart and with one
 
 
 class Shade(NamedTuple):
