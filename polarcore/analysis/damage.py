@@ -14,6 +14,7 @@ from polarcore.analysis.traces import Traces
 
 STRETCH_SECONDS = 2  # long enough to average out a measure's noise, and short enough for passing damage to show
 UNENHANCED_ERROR = 45.0  # grey levels: about what a lens differs by when it is left as recorded
+LEAST_ERROR = 3.0  # grey levels: what noise and encoding leave in a faultless result
 NO_PARTNER = 4  # a status
 
 
@@ -39,14 +40,14 @@ class Term:
 
 
 TERMS = (
-    Term("glare", "glare", 0.18, 0.0),
-    Term("reflection", "ghost", 9.7, 0.0),
-    Term("smear", "smear", 6.2, 0.0, np.nanmedian),
-    Term("stains", "stain", 1.35, 3.0),
-    Term("colour cast", "colour_cast", 0.83, 0.5),
-    Term("too dark", "rim_step", 1.5, 9.3, np.nanmean, -1),
-    Term("too bright", "rim_step", 2.0, 26.5, np.nanmean),
-    Term("flicker", "flicker", 3.65, 0.4),
+    Term("glare", "glare", 0.17, 11.0),
+    Term("reflection", "ghost", 10.0, 0.0),
+    Term("smear", "smear", 6.1, 0.1, np.nanmedian),
+    Term("stains", "stain", 0.91, 0.4),
+    Term("colour cast", "colour_cast", 0.88, 1.3),
+    Term("too dark", "rim_step", 1.46, 9.6, np.nanmean, -1),
+    Term("too bright", "rim_step", 1.73, 28.0, np.nanmean),
+    Term("flicker", "flicker", 3.3, 0.0),
 )
 
 
@@ -68,7 +69,7 @@ def find_damage(traces: Traces) -> list[Damage]:
 
 
 def total_error(damage: list[Damage]) -> float:
-    return float(np.linalg.norm([one.error for one in damage])) if damage else np.nan
+    return float(np.linalg.norm([LEAST_ERROR, *(one.error for one in damage)])) if damage else np.nan
 
 
 def _stretch_length(traces: Traces) -> int:

@@ -23,7 +23,9 @@ FAIR_GAPS = 0.02  # share of the lenses not fully enhanced, where both cameras r
 WORTH_TELLING = 4.0  # grey levels of error
 
 _MORE_LIGHT = "Put more light on the face, and dim the screen or turn away from the window."
-_CHART = "Lock both cameras' exposure and white balance, and calibrate with a chart."
+_CHART = (
+    "Unless this is glare that was left in, lock both cameras' exposure and white balance, and calibrate with a chart."
+)
 _WORDS = {
     "glare": ("The glare is too bright beside the eye for all of the eye to be recovered", _MORE_LIGHT),
     "reflection": (
@@ -35,7 +37,7 @@ _WORDS = {
     "colour cast": ("The lens has another colour than the skin beside it", _CHART),
     "too dark": (
         "The lens is darker than the skin beside it, which leaves a step at the rim",
-        f"Light the face from the front. {_CHART}",
+        "Light the face from the front, and calibrate with a chart.",
     ),
     "too bright": ("The lens is brighter than the skin beside it, which leaves a step at the rim", _CHART),
     "flicker": ("The eye flickers", "Lock both cameras' exposure, and keep moving pictures out of the lenses."),

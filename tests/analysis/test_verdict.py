@@ -37,7 +37,7 @@ def judged(change=None, glare=0.3):
             if change:
                 picture[glass] = change(picture, source, outline.mean(0).astype(int).tolist())[glass]
         meter.add(frame, pictures.clip(0, 255).astype(np.uint8), clip.images[frame])
-    traces.values.update(meter.traces())
+    traces.values.update(meter.traces(), flicker=np.zeros((FRAMES, 2)))
     return judge(traces)
 
 
