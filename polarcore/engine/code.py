@@ -39,9 +39,8 @@ def whole_code() -> str:
 def identify(files: dict[str, Path]) -> str:
     """A hash of the files' contents, wherever they lie. A module's fitted parameters, in NAME.npz, count too."""
     parameters = [path.read_bytes() for file in files.values() if (path := file.with_suffix(".npz")).is_file()]
-    return hashlib.sha256(b"".join(sorted([*parameters, *(_read(file)[0] for file in files.values())]))).hexdigest()[
-        :32
-    ]
+    sources = [_read(file)[0] for file in files.values()]
+    return hashlib.sha256(b"".join(sorted(sources + parameters))).hexdigest()[:32]
 
 
 def imported_files(module: str, file: Path, root: Path, follow: Callable[[str], bool]) -> dict[str, Path]:
