@@ -60,8 +60,9 @@ class Array:
 
     def read(self, start: int, stop: int | None, *part: int) -> np.ndarray:
         self.check(start, stop)
+        selection: tuple[slice | int, ...] = (slice(start, stop), *part)
         try:
-            return np.asarray(self.stored[start:stop, *part])
+            return np.asarray(self.stored[selection])
         except (ValueError, RuntimeError) as error:
             start, stop, _ = slice(start, stop).indices(self.shape[0])
             if len(files := self.files(start, stop)) > 1:  # Find out which.
