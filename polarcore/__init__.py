@@ -11,11 +11,13 @@ if TYPE_CHECKING:
     from polarcore.analysis.paper_figures import comparison_figure
     from polarcore.api import process
     from polarcore.enhance.stills import enhance_pair
+    from polarcore.live.enhancer import LiveEnhancer
     from polarcore.methods.own import halo
     from polarcore.store.datasets import open_layers, open_results
 
 __all__ = [
     "InputError",
+    "LiveEnhancer",
     "PolarcoreError",
     "comparison_figure",
     "enhance_pair",
@@ -29,6 +31,7 @@ __all__ = [
 ]
 
 _HOMES = {
+    "LiveEnhancer": "live.enhancer",
     "comparison_figure": "analysis.paper_figures",
     "enhance_pair": "enhance.stills",
     "halo": "methods.own",

@@ -11,7 +11,7 @@ import typer
 import polarcore
 from polarcore.errors import PolarcoreError
 
-from . import annotate, calibrate, check, demo, labels, process, report, schedule, score, simulate, study
+from . import annotate, calibrate, check, demo, labels, live, process, report, schedule, score, simulate, study
 
 app = typer.Typer(
     help="Recover the eyes of people in polarized 3D glasses from filtered stereo video.",
@@ -22,6 +22,7 @@ app = typer.Typer(
 )
 app.command()(demo.demo)
 app.command()(process.process)
+app.command()(live.live)
 app.command()(schedule.schedule)
 app.command()(check.check)
 app.command()(annotate.annotate)

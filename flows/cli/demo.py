@@ -1,5 +1,6 @@
 """`polarcore demo`."""
 
+import shlex
 from pathlib import Path
 
 import typer
@@ -31,3 +32,4 @@ def demo(out: Out = Path("demo")) -> None:
     picture = out / "before-after.png"
     write_before_and_after(session, outcome.folder / options.label, picture)
     typer.echo(f"Before and after: {picture}\nVideos: {outcome.folder / options.label}\nReport: {index}")
+    typer.echo(f"To watch it run live: polarcore live {shlex.quote(str(session))} --loop")

@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager
 from fractions import Fraction
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import av
 import numpy as np
@@ -33,49 +33,42 @@ def create_mp4(path: Path) -> Iterator[OutputContainer]:
         yield output
 
 
-class VideoWriter:
-    """An 8-bit 4:2:0 BT.709 MP4, which appears at `path` only when the `with` block ends without an error.
+class Encoder:
+    """An 8-bit 4:2:0 BT.709 stream in an open container.
 
     An odd width or height is padded by one pixel. Frames given no `time` follow each other at `fps`.
+    A `steady` stream counts time in whole frames, as some formats must.
     `transfer` and `primaries` are the source's. What is delivered of an HDR source is tagged as sRGB.
     """
 
     def __init__(
         self,
-        path: Path | str,
+        container: OutputContainer,
         width: int,
         height: int,
         fps: float,
+        options: dict[str, str],
         *,
-        crf: float = 16,
-        preset: str = "veryfast",
+        codec: str = "libx264",
+        steady: bool = False,
         transfer: str = "srgb",
         primaries: int = 1,
         threads: int = 1,
     ) -> None:
-        self._rate, self._count = Fraction(fps).limit_denominator(1001), 0
+        self._container, self._rate, self._count = container, Fraction(fps).limit_denominator(1001), 0
         self._detail_filter = lru_cache(maxsize=4)(_detail_filter)
         if transfer in HDR:
             transfer, primaries = "srgb", 1
-        # Without cpu-independent, x264 gives a slightly different file each time on processors with AVX-512.
-        options = {"crf": str(crf), "preset": preset, "x264-params": "cpu-independent=1"}
-        with ExitStack() as stack:
-            self._container = stack.enter_context(create_mp4(Path(path)))
-            self._stream = self._container.add_stream("libx264", self._rate, options=options)
-            encoder = self._stream.codec_context
-            encoder.width, encoder.height, encoder.pix_fmt = width + width % 2, height + height % 2, "yuv420p"
-            encoder.time_base = self._stream.time_base = _TIME_BASE
-            encoder.colorspace, encoder.color_range = 1, 1
-            encoder.color_trc, encoder.color_primaries = TRANSFER_CODES[transfer], primaries
-            encoder.thread_count, encoder.thread_type = threads, "FRAME"
-            self._cleanup = stack.pop_all()
+        self._stream = cast(av.VideoStream, container.add_stream(codec, self._rate, options=options))
+        encoder = self._stream.codec_context
+        encoder.width, encoder.height, encoder.pix_fmt = width + width % 2, height + height % 2, "yuv420p"
+        encoder.time_base = self._stream.time_base = self._tick = 1 / self._rate if steady else _TIME_BASE
+        encoder.colorspace, encoder.color_range = 1, 1
+        encoder.color_trc, encoder.color_primaries = TRANSFER_CODES[transfer], primaries
+        encoder.thread_count, encoder.thread_type = threads, "FRAME"
 
-    def __enter__(self) -> VideoWriter:
-        self._cleanup.push(self._flush)
-        return self
-
-    def __exit__(self, *error: Any) -> None:
-        self._cleanup.__exit__(*error)
+    def flush(self) -> None:
+        self._mux(self._stream.encode(None))
 
     def write_rgb(self, image: np.ndarray, time: float | None = None) -> None:
         """Add an image of uint8, or 0..1 float, code values."""
@@ -100,12 +93,45 @@ class VideoWriter:
 
     def _mux(self, packets: list[av.Packet]) -> None:
         for packet in packets:
-            packet.duration = max(1, round(1 / (self._rate * _TIME_BASE)))  # the last frame needs one
+            packet.duration = max(1, round(1 / (self._rate * self._tick)))  # the last frame needs one
             self._container.mux(packet)
+
+
+class VideoWriter(Encoder):
+    """An H.264 MP4, which appears at `path` only when the `with` block ends without an error."""
+
+    def __init__(
+        self,
+        path: Path | str,
+        width: int,
+        height: int,
+        fps: float,
+        *,
+        crf: float = 16,
+        preset: str = "veryfast",
+        transfer: str = "srgb",
+        primaries: int = 1,
+        threads: int = 1,
+    ) -> None:
+        # Without cpu-independent, x264 gives a slightly different file each time on processors with AVX-512.
+        options = {"crf": str(crf), "preset": preset, "x264-params": "cpu-independent=1"}
+        with ExitStack() as stack:
+            container = stack.enter_context(create_mp4(Path(path)))
+            super().__init__(
+                container, width, height, fps, options, transfer=transfer, primaries=primaries, threads=threads
+            )
+            self._cleanup = stack.pop_all()
+
+    def __enter__(self) -> VideoWriter:
+        self._cleanup.push(self._flush)
+        return self
+
+    def __exit__(self, *error: Any) -> None:
+        self._cleanup.__exit__(*error)
 
     def _flush(self, error_type: type[BaseException] | None, *_: Any) -> None:
         if error_type is None:
-            self._mux(self._stream.encode(None))
+            self.flush()
 
 
 def _detail_filter(width: int, height: int, x: int, y: int, right: int, bottom: int) -> Graph:

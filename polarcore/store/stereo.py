@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Literal
 
-import cv2
 import numpy as np
 
 from polarcore.media.anaglyph import anaglyph
 from polarcore.media.finish import OUTPUT
 from polarcore.media.pixels import Planes, to_output_planes, to_rgb8
+from polarcore.media.stereo import resized_like, side_by_side
 from polarcore.media.view import View
 from polarcore.store import layout
 from polarcore.store.delivery import delivered_frames
@@ -29,22 +29,12 @@ def frames(
     partner, upcoming = None, next(partners, None)
     for row, own in delivered_frames(store, label, 0, start, stop, source=views[0]):
         while upcoming and (upcoming[0] <= row or partner is None):
-            partner, upcoming = _resized(upcoming[1], own), next(partners, None)
+            partner, upcoming = resized_like(upcoming[1], own), next(partners, None)
         if partner is not None:
             eyes = (partner, own) if attrs["swapped"] else (own, partner)
             shift = -np.array(attrs["face_offset"]) if attrs["swapped"] else np.array(attrs["face_offset"])
-            picture = _anaglyph(eyes, shift, views[0].format.transfer) if mode == "anaglyph" else _side_by_side(eyes)
+            picture = _anaglyph(eyes, shift, views[0].format.transfer) if mode == "anaglyph" else side_by_side(eyes)
             yield views[0].timestamps[indices[row, 0]], picture, None
-
-
-def _resized(planes: Planes, like: Planes) -> Planes:
-    if planes[0].shape == like[0].shape:
-        return planes
-    return tuple(cv2.resize(a, b.shape[::-1], interpolation=cv2.INTER_AREA) for a, b in zip(planes, like, strict=True))
-
-
-def _side_by_side(eyes: tuple[Planes, Planes]) -> Planes:
-    return tuple(np.hstack(pair) for pair in zip(*eyes, strict=True))
 
 
 def _anaglyph(eyes: tuple[Planes, Planes], shift: np.ndarray, transfer: str) -> Planes:

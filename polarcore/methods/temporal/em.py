@@ -17,7 +17,7 @@ from polarcore.methods.temporal.leak import measure_leak
 from polarcore.methods.temporal.matching import COARSE, FINE, Evidence, displaced, match_cells
 from polarcore.methods.temporal.network import fitted_network
 from polarcore.methods.temporal.pictures import Pictures, measure_noise
-from polarcore.methods.temporal.planes import Windows
+from polarcore.methods.temporal.planes import Time, Windows
 from polarcore.methods.temporal.separate import Fit, small_pair
 from polarcore.methods.temporal.settings import TemporalSettings
 from polarcore.model.colour import LUMA
@@ -35,7 +35,7 @@ class Given:
 
     clip: LensClip
     pictures: Pictures
-    time: Windows
+    time: Time
     settings: TemporalSettings
 
     @classmethod
@@ -81,13 +81,13 @@ def update_warp(given: Given, fit: Fit, shape: np.ndarray, sides: tuple[int, ...
         evidence = compare(given, fit, side)
         fit = fit_lag(given, fit, evidence, shape)
         expected = expected_warp(given, shape, fit.lag)
-        fit = replace(fit, warp=warp.fit_frames(evidence, expected, given.clip.fps, given.settings))
+        fit = replace(fit, warp=warp.fit_frames(evidence, expected, given.time, given.settings))
     return fit
 
 
-def update_depths(given: Given, fit: Fit) -> Fit:
+def update_depths(given: Given, fit: Fit, steps: int = 2) -> Fit:
     smooth = fit.warp
-    for _ in range(2):
+    for _ in range(steps):
         fit = replace(fit, warp=warp.fit_depths(compare(given, fit, FINE), smooth, given.settings))
     return fit
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from polarcore.methods.temporal.matching import displaced, inverted, match_cells, smooth_basis, solve_fields
-from polarcore.methods.temporal.planes import Windows, blur_by, over_time
+from polarcore.methods.temporal.planes import Time, Window, blur_by, over_time
 from polarcore.methods.temporal.settings import TemporalSettings
 from polarcore.model.stacks import resized
 
@@ -12,7 +12,7 @@ MODES = 28
 BLURRED_SHARE = 0.6  # of a pixel's variance, that is left after the blur
 
 
-def usual_face(eye: np.ndarray, weights: np.ndarray, motion: np.ndarray, window: np.ndarray) -> np.ndarray:
+def usual_face(eye: np.ndarray, weights: np.ndarray, motion: np.ndarray, window: Window) -> np.ndarray:
     """What each frame of a grey `eye` is expected to show: the weighted mean of its `window`, moved to where it is."""
     sums = displaced(np.stack([weights * np.nan_to_num(eye), weights], -1), inverted(motion))
     sums = over_time(window, np.moveaxis(sums, -1, 0))
@@ -31,7 +31,7 @@ def fit_motion(
     weights: np.ndarray,
     motion: np.ndarray,
     blurs: tuple[float, ...],
-    time: Windows,
+    time: Time,
     settings: TemporalSettings,
 ) -> np.ndarray:
     """Refine the `motion` (frame, row, column, xy): what a frame shows at p, the face has at p + motion(p).
@@ -42,8 +42,10 @@ def fit_motion(
     basis = settings.face_spread * smooth_basis(cells, BENDS, MODES)
     persistence, seen = np.exp(-1 / (time.fps * settings.face_memory)), weights > 0
     variance = BLURRED_SHARE / (resized(weights, cells) + 1e-3)
-    for sigma in blurs if len(eye) > 1 else ():
+    for sigma in blurs if not time.alone else ():
         usual = usual_face(eye, weights, motion, time.long)
         target = np.where(seen, blur_by(np.where(seen, eye, usual), sigma), np.nan)
-        motion = solve_fields(match_cells(target, blur_by(usual, sigma), motion, variance), basis, persistence)
+        motion = solve_fields(
+            match_cells(target, blur_by(usual, sigma), motion, variance), basis, persistence, time.chain
+        )
     return motion

@@ -10,7 +10,7 @@ import numpy as np
 
 from polarcore.methods.temporal.planes import (
     Planes,
-    Windows,
+    Time,
     blur,
     enlarge,
     following,
@@ -19,7 +19,6 @@ from polarcore.methods.temporal.planes import (
     library,
     mean_over_time,
     over_time,
-    previous,
     spread,
 )
 
@@ -83,7 +82,7 @@ def log_energy(energy: Planes) -> Planes:
     return 0.25 * library(energy).log(energy + QUIET) + 1.75
 
 
-def describe(band: Band, time: Windows) -> Planes:
+def describe(band: Band, time: Time) -> Planes:
     """The network's features, at the size of the level above."""
     xp, above = library(band.eye), band.above
     weights = spread(above.precision, band.eye)
@@ -91,7 +90,7 @@ def describe(band: Band, time: Windows) -> Planes:
     usual = mean_over_time(time.long, joined(eye, glare), weights)
     unusual, glare_change = eye - usual[:1], glare - usual[1:]
     passing = eye - mean_over_time(time.short, eye, weights)
-    signals = eye, glare, unusual, glare_change, usual[:1], passing, eye - previous(eye)
+    signals = eye, glare, unusual, glare_change, usual[:1], passing, eye - time.previous(eye)
     energies = [halve(signal * signal) for signal in signals]
     # Glare that was subtracted wrongly correlates with what is left, which a blink does not.
     pairs = (0, 1), (2, 3), (2, 4)
@@ -116,7 +115,7 @@ def describe(band: Band, time: Windows) -> Planes:
     )
 
 
-def _failures(level: Level, passing: Planes, time: Windows) -> Planes:
+def _failures(level: Level, passing: Planes, time: Time) -> Planes:
     """Signs that subtraction failed: negative light nearby, and more of it or of `passing` change than is usual."""
     xp = library(passing)
     negative = blur(xp.clip(level.eye[:1], None, 0) ** 2)
@@ -125,7 +124,7 @@ def _failures(level: Level, passing: Planes, time: Windows) -> Planes:
     return joined(log_energy(negative + 1e-4), xp.broadcast_to(unusual, (2, *negative.shape[1:])))
 
 
-def _conditions(time: Windows) -> np.ndarray:
+def _conditions(time: Time) -> np.ndarray:
     """The frame rate, and how many frames there are to lean on."""
-    rate = np.full(len(time.long), np.log(np.clip(time.fps, 15, 120) / 30))
+    rate = np.full(len(time.counts), np.log(np.clip(time.fps, 15, 120) / 30))
     return np.array([rate, 0.5 * np.log(np.minimum(time.counts, 48) / 24)], np.float32)[..., None, None]

@@ -56,9 +56,7 @@ def fused_layers(given: em.Given, fit: Fit, leak: np.ndarray, wanted: range, t_b
     own_shifts = warp.measure_shift(em.compare(given, fit, FINE), fit.warp) * pixels_per_cell
     for frame in wanted:
         where, glare = canvas.to_lens(frame), glare_of(warped, fit, frame)
-        eye = read_at(cv2.merge(list(fused.eye[:, frame])), where, cv2.INTER_CUBIC)
-        transmission = cv2.transform(eye, to_rgb)
-        np.maximum(transmission, 0, out=transmission)
+        transmission = transmission_at(fused.eye[:, frame], where, to_rgb)
         unobserved = (cv2.resize(warped.gaps[frame, ..., 0] + warped.gaps[frame, ..., 2], size) > 0.5) & glass
         measured = glass & ~unobserved
         residual, excess = _misfit(clip.composite[frame] - transmission - glare, glare, measured, skin_level(clip))
@@ -73,6 +71,12 @@ def fused_layers(given: em.Given, fit: Fit, leak: np.ndarray, wanted: range, t_b
             residual=residual,
             unsmoothed=(1 + excess, own_shifts[frame]),
         )
+
+
+def transmission_at(eye: np.ndarray, where: np.ndarray, to_rgb: np.ndarray) -> np.ndarray:
+    """I_cb (v, u, 3), from one frame's planes of the fused `eye`."""
+    transmission = cv2.transform(read_at(cv2.merge(list(eye)), where, cv2.INTER_CUBIC), to_rgb)
+    return np.maximum(transmission, 0, out=transmission)
 
 
 def _misfit(left_over: np.ndarray, glare: np.ndarray, mask: np.ndarray, unit: float) -> tuple[float, np.ndarray]:

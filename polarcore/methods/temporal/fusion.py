@@ -20,7 +20,7 @@ from polarcore.methods.temporal.features import Band, Level, describe, log_energ
 from polarcore.methods.temporal.network import Network
 from polarcore.methods.temporal.planes import (
     Planes,
-    Windows,
+    Time,
     blur,
     enlarge,
     halve,
@@ -28,7 +28,6 @@ from polarcore.methods.temporal.planes import (
     library,
     mean_over_time,
     over_time,
-    previous,
     spread,
 )
 from polarcore.methods.temporal.settings import TemporalSettings
@@ -60,7 +59,7 @@ class Fused:
     variance: Planes  # of the brightness, at half size
 
 
-def fuse(seen: Observation, time: Windows, network: Network, settings: TemporalSettings) -> Fused:
+def fuse(seen: Observation, time: Time, network: Network, settings: TemporalSettings) -> Fused:
     """Solve from the coarsest band down. Each is weighed knowing what became of the one above it."""
     bands = split([seen.brightness, *pyramid(seen.half, BANDS)])
     gathered = network.gather("eye", (describe(band, time) for band in bands))
@@ -76,7 +75,7 @@ def fuse(seen: Observation, time: Windows, network: Network, settings: TemporalS
         solved = _solve_band(band, answers, number, time, network, settings)
         if number:
             eye = solved if eye is None else solved + enlarge(eye, solved)
-            signals = joined(solved[:1], solved[:1] - previous(solved[:1]), solved[:1] - band.eye[:1])
+            signals = joined(solved[:1], solved[:1] - time.previous(solved[:1]), solved[:1] - band.eye[:1])
             known = joined(log_energy(blur(signals * signals)), log_energy(eye[:1] ** 2), inliers[number - 1])
     brightness = solved + enlarge(eye[:1], solved)
     eye, variance = mend_tones(brightness, eye, seen.half.glare, seen.grey, hidden, time, network)
@@ -94,7 +93,7 @@ def _inlier_weights(gathered: list[Planes], network: Network) -> list[Planes]:
     return weights
 
 
-def _without_outliers(bands: list[Band], inliers: Planes, time: Windows) -> list[Band]:
+def _without_outliers(bands: list[Band], inliers: Planes, time: Time) -> list[Band]:
     """Outliers would spread into all coarser bands. They give way to the usual eye, and that to its surroundings."""
     finest, half = bands[0], bands[0].above
     inliers = inliers * half.recorded  # whatever the network says, clipped light is lost
@@ -123,7 +122,7 @@ def _filled(picture: Planes, weights: Planes) -> Planes:
 
 
 def _solve_band(
-    band: Band, answers: Planes, number: int, time: Windows, network: Network, settings: TemporalSettings
+    band: Band, answers: Planes, number: int, time: Time, network: Network, settings: TemporalSettings
 ) -> Planes:
     """The minimum of the objective, for brightness and then for colour."""
     xp, parts = library(answers), list[Planes]()
@@ -136,7 +135,7 @@ def _solve_band(
         precision, clarity, stiffness, loyalty, noise, leftover, boost = spread(weights, band.eye)[:, None]
         # The two views blur and compress the glare differently, so each band has its own share of it left over.
         x = band.eye[channels] - MOST_LEFTOVER[number] * leftover * band.glare[channels]
-        if settings.eye_prior and x.shape[1] > 1:
+        if settings.eye_prior and not time.alone:
             usual = mean_over_time(time.long, x, clarity)
             x = network.smooth(precision * x + loyalty * usual, precision + loyalty, stiffness * (time.fps / 10))
         if settings.spatial_fill:  # a Wiener filter, towards plain skin

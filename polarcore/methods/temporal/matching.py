@@ -6,6 +6,7 @@ a pixel that must stay out of every data term: the rim, a clipped highlight.
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 
@@ -13,10 +14,12 @@ import cv2
 import numba
 import numpy as np
 from scipy.fft import irfft2, next_fast_len, rfft2
-from scipy.linalg import solveh_banded
 
 from polarcore.methods.temporal.planes import blur_by
+from polarcore.methods.temporal.smoother import solve_chain
 from polarcore.model.stacks import pixel_positions
+
+Chain = Callable[[np.ndarray, np.ndarray, float], np.ndarray]  # as `solve_chain`
 
 CELLS_ACROSS = 18
 FINE, COARSE = 6, 3  # pixels along a cell's side
@@ -119,7 +122,9 @@ def smooth_basis(shape: tuple[int, int], bends: tuple[tuple[float, float], ...],
     return (modes[:, -count:] * np.sqrt(variances[-count:].clip(0))).astype(np.float32)
 
 
-def solve_fields(evidence: Evidence, basis: np.ndarray, persistence: float = 0) -> np.ndarray:
+def solve_fields(
+    evidence: Evidence, basis: np.ndarray, persistence: float = 0, chain: Chain | None = None
+) -> np.ndarray:
     """The most probable displacement fields (frame, row, column, xy) that `basis` can make.
 
     Each mode's weight is a first-order autoregression, with a correlation of `persistence` between frames.
@@ -127,24 +132,15 @@ def solve_fields(evidence: Evidence, basis: np.ndarray, persistence: float = 0) 
     frames, count = len(evidence.a), basis.shape[1]
     a = evidence.a.reshape(frames, -1, 3)
     pull = (evidence.b.reshape(frames, -1, 2).transpose(0, 2, 1) @ basis).reshape(frames, -1, 1)
-    pairs = (basis[:, :, None] * basis[:, None]).reshape(len(basis), -1)
-    xx, xy, yy = ((a[..., k] @ pairs).reshape(frames, count, count) for k in range(3))
-    normal = np.block([[xx, xy], [xy, yy]]) + np.eye(2 * count)
-    weights = _solve_chain(normal, pull, persistence) if persistence and frames > 1 else np.linalg.solve(normal, pull)
+    if frames == 1:  # The products of all pairs of modes pay only when frames share them.
+        xx, xy, yy = (a.transpose(2, 0, 1)[:, :, None] * basis.T) @ basis
+    else:
+        pairs = (basis[:, :, None] * basis[:, None]).reshape(len(basis), -1)
+        xx, xy, yy = ((a[..., k] @ pairs).reshape(frames, count, count) for k in range(3))
+    normal = np.concatenate([np.concatenate(row, 2) for row in ((xx, xy), (xy, yy))], 1) + np.eye(2 * count)
+    weights = (chain or solve_chain)(normal, pull, persistence)
     change = (weights.reshape(frames, 2, count).astype(np.float32) @ basis.T).transpose(0, 2, 1)
     return np.ascontiguousarray(change.reshape(evidence.b.shape), np.float32)
-
-
-def _solve_chain(normal: np.ndarray, pull: np.ndarray, persistence: float) -> np.ndarray:
-    """Each frame's equations, tied to the next frame's. The whole system is banded."""
-    frames, size = normal.shape[:2]
-    banded, (row, column) = np.zeros((frames, size, size + 1)), np.tril_indices(size)
-    banded[:, column, row - column] = normal[:, row, column]
-    tie = persistence / (1 - persistence**2)
-    banded[1:, :, 0] += tie * persistence
-    banded[:-1, :, 0] += tie * persistence
-    banded[:-1, :, size] = -tie
-    return solveh_banded(banded.reshape(-1, size + 1).T, pull.ravel(), lower=True, check_finite=False)
 
 
 def follow(stack: np.ndarray, noise: np.ndarray) -> np.ndarray:

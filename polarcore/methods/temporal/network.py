@@ -14,13 +14,12 @@ import numpy as np
 
 from polarcore.methods.temporal.planes import (
     Planes,
-    Windows,
+    Time,
     following,
     halve,
     joined,
     library,
     over_time,
-    previous,
     spread,
 )
 from polarcore.methods.temporal.smoother import smooth
@@ -57,13 +56,14 @@ class Network:
             gathered.append(self.rectify(hidden))
         return gathered
 
-    def relate(
-        self, name: str, gathered: Planes, coarser: Planes | None, known: Planes | None, time: Windows
-    ) -> Planes:
+    def relate(self, name: str, gathered: Planes, coarser: Planes | None, known: Planes | None, time: Time) -> Planes:
         """On the way down: the same in the light of other frames, the `coarser` level and what is `known` by now."""
         parts = self.linear(f"{name}.time", gathered, WIDTH, bias=False).reshape(4, -1, *gathered.shape[1:])
         hidden = joined(
-            previous(parts[0]), following(parts[1]), over_time(time.short, parts[2]), over_time(time.long, parts[3])
+            time.previous(parts[0]),
+            following(parts[1]),
+            over_time(time.short, parts[2]),
+            over_time(time.long, parts[3]),
         )
         hidden += self.linear(f"{name}.own", gathered, WIDTH)
         if coarser is not None:

@@ -6,15 +6,19 @@ All are matrix products, so that the same code runs on NumPy's arrays and, to fi
 from __future__ import annotations
 
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
+from typing import Any, Protocol
 
 import cv2
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
+from polarcore.methods.temporal.smoother import solve_chain
+
 Planes = Any  # a float32 array or tensor
+Window = np.ndarray | Callable[[Planes], Planes]  # weights (frame, other frame), or a running mean
 HALO = 20  # frames that a clip should have on each side of the wanted ones
 RECENT = 0.1  # seconds: the deviation of the short window
 
@@ -83,18 +87,15 @@ def spread(weights: Planes, like: Planes) -> Planes:
     return _resample(weights, *map(_spreading, weights.shape[-2:], like.shape[-2:]))
 
 
-def over_time(window: np.ndarray, planes: Planes) -> Planes:
-    """Each frame as a sum of all frames, by a `window` (frame, other frame)."""
+def over_time(window: Window, planes: Planes) -> Planes:
+    """Each frame as a weighted mean of frames."""
+    if callable(window):
+        return window(planes)
     return (library(planes).asarray(window) @ planes.reshape(*planes.shape[:2], -1)).reshape(planes.shape)
 
 
-def mean_over_time(window: np.ndarray, planes: Planes, weights: Planes) -> Planes:
+def mean_over_time(window: Window, planes: Planes, weights: Planes) -> Planes:
     return over_time(window, weights * planes) / over_time(window, weights)
-
-
-def previous(planes: Planes) -> Planes:
-    """Each frame replaced by the one before it. The first stays."""
-    return library(planes).concatenate([planes[:, :1], planes[:, :-1]], 1)
 
 
 def following(planes: Planes) -> Planes:
@@ -105,6 +106,24 @@ def _tapered(distances: np.ndarray) -> np.ndarray:
     """Rows that sum to 1, and fall to nothing at a distance of 1."""
     weights = np.clip(2 - 2 * distances, 0, 1)
     return weights / weights.sum(1, keepdims=True)
+
+
+class Time(Protocol):
+    """How frames inform each other: through a clip's `Windows`, or live, from the `Past` alone."""
+
+    @property
+    def long(self) -> Window: ...
+    @property
+    def short(self) -> Window: ...
+    @property
+    def fps(self) -> float: ...
+    @property
+    def counts(self) -> np.ndarray: ...
+    @property
+    def alone(self) -> bool: ...
+    def every(self, step: int) -> Time: ...
+    def previous(self, planes: Planes) -> Planes: ...
+    def chain(self, normal: np.ndarray, pull: np.ndarray, persistence: float) -> np.ndarray: ...
 
 
 @dataclass(frozen=True)
@@ -141,3 +160,15 @@ class Windows:
     def counts(self) -> np.ndarray:
         """How many frames (frame,) each long window amounts to."""
         return 1 / self.long.max(1)
+
+    @property
+    def alone(self) -> bool:
+        """Whether there is only one frame, as in a still."""
+        return len(self.long) == 1
+
+    def previous(self, planes: Planes) -> Planes:
+        """Each frame replaced by the one before it. The first stays."""
+        return library(planes).concatenate([planes[:, :1], planes[:, :-1]], 1)
+
+    def chain(self, normal: np.ndarray, pull: np.ndarray, persistence: float) -> np.ndarray:
+        return solve_chain(normal, pull, persistence)

@@ -21,7 +21,17 @@ import numpy as np
 
 from polarcore.methods.temporal.features import Band, Level, describe, pyramid, split
 from polarcore.methods.temporal.network import Network
-from polarcore.methods.temporal.planes import Planes, Windows, halve, joined, library, mean_over_time, mixed, spread
+from polarcore.methods.temporal.planes import (
+    Planes,
+    Time,
+    halve,
+    joined,
+    library,
+    mean_over_time,
+    mixed,
+    over_time,
+    spread,
+)
 from polarcore.methods.temporal.settings import TemporalSettings
 
 POWERS = ((0, 0), (1, 0), (0, 1), (2, 0), (1, 1), (0, 2), (3, 0), (2, 1), (1, 2), (0, 3))
@@ -80,7 +90,7 @@ def scaled(pair: Pair, coefficients: Planes) -> Planes:
 
 
 def fit_scale(
-    pair: Pair, current: Planes, usual: np.ndarray, time: Windows, network: Network, settings: TemporalSettings
+    pair: Pair, current: Planes, usual: np.ndarray, time: Time, network: Network, settings: TemporalSettings
 ) -> Planes:
     """One reweighted step from the `current` coefficients (frame, channel, term), around the lens's `usual` ones.
 
@@ -91,8 +101,10 @@ def fit_scale(
     to_face, room_to_face = (xp.asarray(np.kron(np.eye(3), moved(by))) for by in (pair.offset, pair.drift))
     pull = pull + normal @ to_face @ current.reshape(frames, -1, 1)
     in_room = room_to_face.mT @ xp.concatenate([normal @ room_to_face, pull], 2)
-    window = time.long * time.counts[:, None] if settings.pooled_scale else np.eye(frames)
-    pooled = (xp.asarray(window.astype(float)) @ in_room.reshape(frames, -1)).reshape(in_room.shape)
+    pooled = in_room
+    if settings.pooled_scale:
+        window = time.long if callable(time.long) else time.long.astype(float)
+        pooled = over_time(window, in_room[None])[0] * xp.asarray(time.counts[:, None, None])
     to_room = xp.asarray(np.kron(np.eye(3), moved(pair.offset - pair.drift)))
     covariance = settings.scale_spread**2 + settings.tint_spread**2 * np.eye(3)
     prior = np.kron(np.linalg.inv(covariance), np.diag(TERM_SPREAD**-2))
@@ -102,7 +114,7 @@ def fit_scale(
     ).reshape(current.shape)
 
 
-def _normal_equations(pair: Pair, current: Planes, time: Windows, network: Network) -> tuple[Planes, Planes]:
+def _normal_equations(pair: Pair, current: Planes, time: Time, network: Network) -> tuple[Planes, Planes]:
     """Each frame's A'WA and A'Wr, for a change of the coefficients in the face's coordinates."""
     xp, glare, frames = library(current), scaled(pair, current), len(current)
     finest = Level(mixed(pair.opponent, pair.composite - glare), mixed(pair.opponent, glare), pair.gaps)
@@ -130,7 +142,7 @@ def _normal_equations(pair: Pair, current: Planes, time: Windows, network: Netwo
     )
 
 
-def _equations(band: Band, expected: Planes, time: Windows) -> list[tuple[Planes, Planes]]:
+def _equations(band: Band, expected: Planes, time: Time) -> list[tuple[Planes, Planes]]:
     """Pairs of the glare, and of what is left over that a change of its scale might explain."""
     both, weights = joined(band.glare, band.eye), spread(band.above.precision, band.eye)
     changes = (both - mean_over_time(window, both, weights) for window in (time.long, time.short))

@@ -1,9 +1,24 @@
-"""A Kalman smoother for every pixel of a clip, in information form."""
+"""Kalman smoothers in information form: for the modes of a field, and for every pixel of a clip."""
 
 import numba
 import numpy as np
+from scipy.linalg import solveh_banded
 
 from polarcore.model.stacks import REPEATABLE_FASTMATH
+
+
+def solve_chain(normal: np.ndarray, pull: np.ndarray, persistence: float) -> np.ndarray:
+    """Each frame's equations, tied to the next frame's. The whole system is banded."""
+    frames, size = normal.shape[:2]
+    if frames == 1 or not persistence:
+        return np.linalg.solve(normal, pull)
+    banded, (row, column) = np.zeros((frames, size, size + 1)), np.tril_indices(size)
+    banded[:, column, row - column] = normal[:, row, column]
+    tie = persistence / (1 - persistence**2)
+    banded[1:, :, 0] += tie * persistence
+    banded[:-1, :, 0] += tie * persistence
+    banded[:-1, :, size] = -tie
+    return solveh_banded(banded.reshape(-1, size + 1).T, pull.ravel(), lower=True, check_finite=False)
 
 
 def smooth(evidence: np.ndarray, precision: np.ndarray, stiffness: np.ndarray) -> np.ndarray:

@@ -4,14 +4,14 @@ import numpy as np
 
 from polarcore.methods.temporal.features import log_energy
 from polarcore.methods.temporal.network import WIDTH, Network
-from polarcore.methods.temporal.planes import Planes, Windows, enlarge, halve, joined, library, over_time, spread
+from polarcore.methods.temporal.planes import Planes, Time, enlarge, halve, joined, library, over_time, spread
 
 MOST_MENDED = 0.5  # the largest share of any choice
 BLACK = 0.01  # added to light, in units of the skin's, before it divides anything
 
 
 def mend_tones(
-    brightness: Planes, half: Planes, glare: Planes, grey: np.ndarray, hidden: Planes, time: Windows, network: Network
+    brightness: Planes, half: Planes, glare: Planes, grey: np.ndarray, hidden: Planes, time: Time, network: Network
 ) -> tuple[Planes, Planes]:
     """The eye's brightness and colours at full size, and the variance of its brightness at half size.
 

@@ -4,6 +4,7 @@ import numpy as np
 from scipy.ndimage import gaussian_filter
 
 from polarcore.methods.temporal.matching import SHIFT, Evidence, smooth_basis, solve_fields
+from polarcore.methods.temporal.planes import Time
 from polarcore.methods.temporal.settings import TemporalSettings
 
 # Each pair is the size of a bend and the distance over which it varies, in cells.
@@ -44,10 +45,12 @@ def fit_lens_shape(evidence: Evidence, shift: np.ndarray) -> np.ndarray:
     return shift + solve_fields(pooled.beyond(shift), smooth_basis(evidence.a.shape[1:3], LENS_BENDS, LENS_MODES))[0]
 
 
-def fit_frames(evidence: Evidence, expected: np.ndarray, fps: float, settings: TemporalSettings) -> np.ndarray:
+def fit_frames(evidence: Evidence, expected: np.ndarray, time: Time, settings: TemporalSettings) -> np.ndarray:
     """Each frame's field. Near objects and head turns move it away from the `expected` one."""
     basis = settings.warp_spread * smooth_basis(evidence.a.shape[1:3], FRAME_BENDS, FRAME_MODES)
-    return expected + solve_fields(evidence.beyond(expected), basis, np.exp(-1 / (fps * settings.warp_memory)))
+    return expected + solve_fields(
+        evidence.beyond(expected), basis, np.exp(-1 / (time.fps * settings.warp_memory)), time.chain
+    )
 
 
 def fit_depths(evidence: Evidence, smooth: np.ndarray, settings: TemporalSettings) -> np.ndarray:
