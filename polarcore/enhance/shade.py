@@ -21,7 +21,8 @@ NOMINAL_T_B = 0.66
 CLEAR_OF_RIM = 4.0  # pixels inside the glass, from where the reflection is well removed
 INSIDE = np.linspace(-0.07, 0, 7)  # lens widths from there
 OUTSIDE = np.arange(0.02, 0.27, 0.01)  # lens widths from the glass's edge
-STEEPEST = 2.0  # change of log light in a lens width that is carried on across the rim
+STEEPEST = 3.0  # change of log light in a lens width that is carried on across the rim
+SHADOW_SLOPE = 1.4  # from which skin that brightens away from the rim is taken to lie in its shadow
 PALER_UNDER_EYE = np.array([-0.06, -0.012, 0.02])  # log colour of the skin under an eye, against the cheek's
 ALIKE_SPOKES = 12  # neighbours that err together
 LEVEL_ERROR = 0.08  # of the measured log level
@@ -61,7 +62,7 @@ def compare_across_rim(grid: LensGrid, inside: np.ndarray, outside: np.ndarray) 
     (over, slope_out, rough_out), distance = _first_skin(outside, cheek)
     gap, slope_in, slope_out = distance - inside_spokes(grid).mean(), slope_in @ LUMA, slope_out @ LUMA
     # The skin brightens from the socket to the cheek and then levels off, so the outer slope is the better guide.
-    carried = gap * (0.3 * slope_in.clip(-STEEPEST, STEEPEST) + 0.7 * slope_out.clip(-STEEPEST, STEEPEST))
+    carried = gap * (0.3 * slope_in.clip(-STEEPEST, STEEPEST) + 0.7 * slope_out.clip(-STEEPEST, SHADOW_SLOPE))
     ratio = under - over + carried[:, None] - PALER_UNDER_EYE
     level = ratio @ LUMA
     hue = ratio - level[:, None]

@@ -136,9 +136,9 @@ def test_no_server_library_is_imported():
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "['numpy']"
 
 
-@pytest.mark.parametrize(("glare", "clips"), [(0.3, False), (5, True)])
-def test_leak_and_clipping_are_always_given_and_warned_of_where_they_hurt(tmp_path, glare, clips):
-    (checkup,) = check(tmp_path, rigs.session(frames=2, glare=glare))
+@pytest.mark.parametrize(("exposure", "clips"), [(1, False), (4, True)])
+def test_leak_and_clipping_are_always_given_and_warned_of_where_they_hurt(tmp_path, exposure, clips):
+    (checkup,) = check(tmp_path, rigs.session(frames=2, glare=2, exposure=exposure))
     assert "blocks about" in checkup.facts["Filters"]
     assert (max(map(int, re.findall(r"(\d+)%", checkup.facts["Clipping"]))) > 3) == clips
     assert any("Glare clips" in warning for warning in checkup.warnings) == clips
