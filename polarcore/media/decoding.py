@@ -64,7 +64,8 @@ def decode(
     is_unwanted: Callable[[int], object] | None = None,
 ) -> Iterator[av.VideoFrame]:
     """Frames in showing order, each with its packet's place as `pts`. `failed` gets the places of those that fail."""
-    decoder.thread_count = 1  # workers are the parallelism, and threads blur which frame was damaged
+    if not decoder.is_open:
+        decoder.thread_count = 1  # workers are the parallelism, and threads blur which frame was damaged
     for place, packet in packets:
         packet.pts = packet.dts = place
         if is_unwanted:
