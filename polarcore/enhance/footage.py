@@ -58,6 +58,9 @@ class Footage:
         """`values` (frame, ...), smoothed over about so many `frames` on each side."""
         return gaussian_filter1d(values, frames, axis=0, mode="nearest")
 
+    def covers(self, optics: Optics, lens: int, view: int, frames: range) -> dict[int, Cover]:
+        return find_covers(self, optics, lens, view, frames)
+
     def code(self, frame: int, view: int) -> np.ndarray:
         shot = self.shot(frame, view)
         return to_rgb(shot.planes, shot.format)
@@ -136,7 +139,7 @@ def read_lens(
             unclipped = cv2.inRange(seen, (-9.0,) * 3, (CLIPPED,) * 3)  # type: ignore[call-overload]
             clipped[role, k] = cv2.erode(unclipped, np.ones((3, 3), np.uint8)) == 0
             face[role, k] = optics.curves[view].to_light(read_points(code, homography, points)).mean(0)
-        for k, cover in find_covers(footage, optics, lens, view, frames).items():
+        for k, cover in footage.covers(optics, lens, view, frames).items():
             stand_in = read_at(cover.behind, grid.on_glass)
             glass[role, k][cover.mask] = stand_in[cover.mask]
             hidden[role, k] = cover.mask

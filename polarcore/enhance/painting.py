@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from polarcore.enhance.footage import Footage, find_covers, read_lens, usable_stretches
+from polarcore.enhance.footage import Footage, read_lens, usable_stretches
 from polarcore.enhance.parallax import follow_parallax
 from polarcore.enhance.rig import Rig
 from polarcore.glasses.composite import paint_lens
@@ -70,7 +70,7 @@ def paint(
         grid, clear = optics.grids[lens], optics.clear_view(lens)
         speeds, shifts = footage.speeds(stretch, lens), np.zeros((len(stretch), 2, 2))
         homographies = [footage.homographies(grid, stretch, view, lens) for view in (0, 1)]
-        covers = [find_covers(footage, optics, lens, view, stretch) for view in (0, 1)]
+        covers = [footage.covers(optics, lens, view, stretch) for view in (0, 1)]
         if finishing.eye_depth:
             usual = rig.parallax[lens]
             uncovered = ~footage.covered[stretch, lens, None]  # a finger on the cheek is nearer than the face

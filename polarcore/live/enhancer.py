@@ -137,7 +137,7 @@ class LiveEnhancer:
         if (known := self._learner.known) is not self._known:
             self._take(known, shots)
         paint = self._eyes.begin(self.sight, known.rig) if self._eyes and self.sight and known and known.rig else None
-        self.enhanced = self.sight.usable if paint and self.sight else np.zeros(2, bool)
+        self.enhanced = self._eyes.painted if paint and self._eyes else np.zeros(2, bool)
         return paint
 
     def _take(self, known: Knowledge | None, shots: Sequence[Shot]) -> None:

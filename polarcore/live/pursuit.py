@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -11,7 +12,7 @@ from polarcore.glasses.follow import Follower, window_for
 from polarcore.glasses.picture import Shot
 from polarcore.glasses.rim import TERMS, size_of
 from polarcore.glasses.study import Glasses, Glimpse
-from polarcore.glasses.tracker import Status, Tracker
+from polarcore.glasses.tracker import COVER_REACH, Status, Tracker, paintable
 
 MEMORY = 8  # frames that steady a pose
 
@@ -24,6 +25,7 @@ class Sight:
     poses: list[np.ndarray]  # where they are or, if they are not found, were
     outlines: np.ndarray  # (view, lens, point, xy); NaN where they are not found
     status: np.ndarray  # (view, lens)
+    paintable: np.ndarray  # (lens,): usable, or only in part and only lately covered
     borrowed: np.ndarray  # (view,): as in `Footage`
 
     @property
@@ -47,11 +49,13 @@ class Pursuit:
         self._followers = [Follower(one.rim, one.target) for one in glasses]
         self._trackers = [Tracker(one, MEMORY) for one in glasses]
         self._velocities = np.zeros((2, 2))
+        self._lately = [deque[tuple[np.ndarray, np.ndarray]](maxlen=COVER_REACH + 1) for _ in glasses]
         self._to_pose = np.linalg.pinv(glasses[0].rim.outlines(np.eye(TERMS)).reshape(-1, TERMS))
 
     def see(self, shots: Sequence[Shot], borrowed: np.ndarray) -> Sight:
         windows, outlines, status = zip(*(self._track(view, shot) for view, shot in enumerate(shots)), strict=True)
-        return Sight(list(windows), list(self.poses), np.array(outlines), np.array(status), borrowed)
+        left, right = (paintable(*map(np.array, zip(*lately, strict=True)))[-1] for lately in self._lately)
+        return Sight(list(windows), list(self.poses), np.array(outlines), np.array(status), left & right, borrowed)
 
     def _track(self, view: int, shot: Shot) -> tuple[Shot, np.ndarray, np.ndarray]:
         before, tracker = self.poses[view], self._trackers[view]
@@ -61,6 +65,7 @@ class Pursuit:
         tracker.add(Glimpse(window, guess))
         tracks = tracker.tracks()
         outlines, status = tracks.outline[-1], tracks.status[-1]
+        self._lately[view].append((status, tracks.confidence[-1]))
         if (status != Status.NOT_FOUND).all():
             self.poses[view] = self._to_pose @ outlines.reshape(-1, 2)
         self._velocities[view] = self.poses[view][0] - before[0]

@@ -61,6 +61,7 @@ def test_a_blink_keeps_its_frames(clip, whole):
     assert shown.max() > 0.6 * true.max() > 5
 
 
+@pytest.mark.slow
 def test_a_wearer_who_leaves_is_left_alone_and_found_again_elsewhere(clip):
     empty = np.broadcast_to(clip.images[0].mean((1, 2), keepdims=True).astype(np.uint8), clip.images[0].shape)
     pictures, enhanced, _ = played(clip, [*clip.images[:16], *[empty] * 8, *np.roll(clip.images[16:30], 90, 3)])
@@ -79,6 +80,7 @@ def test_the_meters_agree_with_the_simulator(clip, whole):
     assert true > 0.03 and played(bright, bright.images)[2].meters.clipped.max() == pytest.approx(true, rel=0.35)
 
 
+@pytest.mark.slow
 def test_without_filters_the_meters_say_so_and_nothing_is_painted():
     bare = rigs.clip(frames=2, filters=False)
     enhancer = LiveEnhancer()
