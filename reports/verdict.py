@@ -1,6 +1,6 @@
 """Check the verdict and the flicker measure against the truth of random scenes. Prints the tables of verdict.md.
 
-    python reports/verdict.py INGREDIENTS OUT [--first 100] [--count 16] [--render-only]
+    python reports/verdict.py INGREDIENTS OUT [--first 100] [--count 15] [--render-only]
 
 INGREDIENTS holds faces/ and rooms/, as for heldout.py. OUT is a working folder, from which a second run resumes.
 """
@@ -85,7 +85,7 @@ def main() -> None:
     parser.add_argument("ingredients", type=Path)
     parser.add_argument("out", type=Path)
     parser.add_argument("--first", type=int, default=100)
-    parser.add_argument("--count", type=int, default=16)
+    parser.add_argument("--count", type=int, default=15)
     parser.add_argument("--render-only", action="store_true")
     given = parser.parse_args()
     sessions = [

@@ -1,4 +1,4 @@
-"""Time the report of an hour of made-up traces: python reports/flicker_page.py SCRATCH_FOLDER"""
+"""Time the report of an hour of made-up traces: python reports/long_report.py SCRATCH_FOLDER"""
 
 import shutil
 import sys
