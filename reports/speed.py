@@ -1,14 +1,16 @@
 """Time every command and the Python API against a bare transcode, and write speed.md.
 
-    python reports/speed.py [--heights 720 1080] [--seconds 60] [--footage DIR] [--out reports/speed.md]
+    python reports/speed.py [--heights 720 1080] [--seconds 60] [--footage DIR] [--out FILE] [--quick]
 
 Run it on Linux, on a quiet machine. It uses two cores. `--footage` keeps the simulated clips for the next time.
+`--quick` times only `process`: a short clip, a long one and a batch, at the first height.
 """
 
 import argparse
 import os
 import platform
 import re
+import shutil
 import sys
 import tempfile
 from collections.abc import Iterable, Iterator
@@ -28,6 +30,7 @@ from polarcore.store.store import STORE_NAME, Store
 
 POLARCORE = Path(sys.executable).with_name("polarcore")
 SHORT = 2
+BATCH = 30
 MANY_WORKERS = 100
 
 METHOD = """\
@@ -42,6 +45,8 @@ memory cover all its child processes; memory is the peak of their proportional s
 
 The *floor* decodes both views and encodes them again with polarcore's encoder settings and nothing else, one process
 on each core. It is measured just before each run that it is compared with."""
+
+BY_STAGE = "## By stage\n\nWall time, and processor time for a stereo frame. The first stages overlap Prefect's start."
 
 PAIR = """
 import sys, time, polarcore
@@ -102,6 +107,15 @@ class Bench:
         cost = measure([POLARCORE, "process", session, "--out", out, "--method", method], cores=cores)
         return Run(session, out, seconds * footage.FPS, method, cost, bare)
 
+    def batch(self, height: int) -> str:
+        """A sentence on many short sessions in one command."""
+        inbox = self.fresh()
+        for number in range(BATCH):
+            shutil.copytree(footage.session(self.clips, height, SHORT), inbox / f"take-{number}")
+        print(f"process {BATCH} sessions", file=sys.stderr)
+        each = measure([POLARCORE, "process", inbox, "--out", self.fresh()]).wall / BATCH
+        return f"{BATCH} copies of {height}p-{SHORT}s in one batch take {each:.2f} s each, against a target of 2.5 s."
+
     def on_results(self, run: Run) -> Iterator[tuple[str, Cost]]:
         """The commands and calls whose cost depends on the footage."""
         study, python = self.fresh(), [sys.executable, "-c"]
@@ -149,7 +163,7 @@ def runs_table(runs: Iterable[Run]) -> str:
 
 def stages_table(runs: list[Run]) -> str:
     rows = [[s, *(f"{r.stages[s]['wall_seconds']:.1f} s, {r.stage_ms(s):.1f} ms" for r in runs)] for s in STAGES[:-1]]
-    rows.append(["starting and stopping", *(f"{run.fixed_seconds:.1f} s" for run in runs)])
+    rows.append(["starting, the report and stopping", *(f"{run.fixed_seconds:.1f} s" for run in runs)])
     rows.append(["the floor", *(f"{r.floor.wall:.1f} s, {1000 * r.floor.cpu / r.frames:.1f} ms" for r in runs)])
     return table(["Stage", *(run.session.name for run in runs)], rows)
 
@@ -165,7 +179,7 @@ def many_workers(run: Run) -> str:
         f"From the blocks of the {run.session.name} run, {MANY_WORKERS} workers would need about "
         f"{sum(seconds.values()) + run.fixed_seconds:.0f} s, if the file system keeps up. Steps follow each other, "
         "and each lasts at least as long as its longest block: "
-        f"{', '.join(f'`{step}` {seconds[step]:.1f} s' for step in worst)}. Starting and stopping add "
+        f"{', '.join(f'`{step}` {seconds[step]:.1f} s' for step in worst)}. Starting, the report and stopping add "
         f"{run.fixed_seconds:.1f} s. So one such clip cannot keep that many workers busy; longer clips have more "
         "blocks, and a batch fills the gaps with other sessions. This was not measured."
     )
@@ -199,9 +213,21 @@ def hardware() -> str:
     return f"two cores of {model[1] if model else platform.machine()} ({packages})"
 
 
+def quick_report(bench: Bench, heights: list[int], seconds: int) -> Iterator[str]:
+    bench.process(heights[0], SHORT)  # Compiles the kernels.
+    runs = [bench.process(heights[0], length) for length in (SHORT, seconds)]
+    idle = measure([POLARCORE, "process", runs[1].session, "--out", runs[1].out])
+    yield METHOD.format(hardware=hardware()).replace("speed.py", "speed.py --quick")
+    yield "## `process`"
+    yield runs_table(runs)
+    yield f"{bench.batch(heights[0])} A rerun of the long clip with nothing to do takes {idle.wall:.2f} s."
+    yield f"The inference takes {runs[1].inference_ms:.1f} ms of processor time for each of its stereo frames."
+    yield BY_STAGE
+    yield stages_table(runs)
+
+
 def write_report(bench: Bench, heights: list[int], seconds: int) -> Iterator[str]:
-    cores = sorted(os.sched_getaffinity(0))[:2]
-    os.sched_setaffinity(0, cores)
+    cores = sorted(os.sched_getaffinity(0))
     first = heights[0]
     for method in ("temporal", "paper"):
         bench.process(first, SHORT, method)  # Compiles the kernels.
@@ -217,15 +243,20 @@ def write_report(bench: Bench, heights: list[int], seconds: int) -> Iterator[str
     yield targets_table(shorts[0], tenth, longs, one_worker, idle, others["`--help`"])
     yield "## `process`\n\nThe grainy clips have three times the sensor noise, which raises the floor."
     yield runs_table([*shorts, tenth, *longs, *grainy, paper])
-    yield "## By stage\n\nWall time, and processor time for a stereo frame. The survey overlaps starting."
+    yield bench.batch(first)
+    yield BY_STAGE
     yield stages_table(shorts + longs)
     yield "## Against the paper\n\nProcessor time for a stereo frame. The stages add reading, warping and compositing."
     ours = [
-        [f"`{r.label}`, {first}p", f"{r.inference_ms:.1f} ms", f"{r.stage_ms('estimate', 'enhance'):.1f} ms"]
+        [
+            f"`{r.label}`, {first}p",
+            f"{r.inference_ms:.1f} ms",
+            f"{r.stage_ms('estimate', 'separate', 'composite'):.1f} ms",
+        ]
         for r in (longs[0], paper)
     ]
     published = ["Ye, Zhang and Yang (2013), as published: Matlab, other hardware", "4000 ms", ""]
-    yield table(["Method", "Inference", "`estimate` and `enhance`"], [*ours, published])
+    yield table(["Method", "Inference", "`estimate`, `separate` and `composite`"], [*ours, published])
     yield "## The other commands and the Python API\n\nWall time and peak memory, imports included."
     yield "A study shows at most 10 s of each session by default."
     rows = [[name, *(describe(costs[name]) for costs in by_footage)] for name in by_footage[0]]
@@ -245,10 +276,13 @@ def main() -> None:
     parser.add_argument("--seconds", type=int, default=60)
     parser.add_argument("--footage", type=Path)
     parser.add_argument("--out", type=Path, default=Path(__file__).with_suffix(".md"))
+    parser.add_argument("--quick", action="store_true")
     options = parser.parse_args()
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
+    report = quick_report if options.quick else write_report
     with tempfile.TemporaryDirectory() as scratch:
         bench = Bench((options.footage or Path(scratch)).absolute(), Path(scratch))
-        text = "\n\n".join(write_report(bench, options.heights, options.seconds)) + "\n"
+        text = "\n\n".join(report(bench, options.heights, options.seconds)) + "\n"
     options.out.write_text(text, encoding="utf-8")
     print(text)
 

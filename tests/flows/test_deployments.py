@@ -78,7 +78,9 @@ def test_prefect_yaml_deploys_three_flows_that_a_worker_runs(server, tmp_path):
         (tmp_path / "inbox/bob").mkdir()
         (tmp_path / "inbox/bob/left.mp4").touch()
         state = server.run("inbox", inbox=tmp_path / "inbox", out=out)["state"]
-        assert state["type"] == "FAILED" and re.match("1 up to date, 1 failed\nbob: .*no right view", state["message"])
+        assert state["type"] == "FAILED" and re.match(
+            "(?s)1 up to date, 1 failed\nbob: .*no right view", state["message"]
+        )
 
         assert server.run("study-videos", results=out, out=tmp_path / "study")["state"]["type"] == "COMPLETED"
         assert list((tmp_path / "study").rglob("*.mp4"))
