@@ -22,7 +22,7 @@ def measure_softness(footage: Footage, optics: Optics, lens: int, frames: range)
     for frame, homography in footage.homographies(grid, sampled(frames), view, lens).items():
         light = optics.curves[view].to_light(footage.code(frame, view)) @ LUMA
         misfits.append(softness.softness_misfits(light, grid, homography, speeds[frames.index(frame)]))
-    return float(softness.TRIED[np.sum(misfits, 0).argmin()])
+    return softness.OWN_SHARE * float(softness.TRIED[np.sum(misfits, 0).argmin()])
 
 
 def skin_across_rim(footage: Footage, optics: Optics, lens: int, frames: range, transmission: np.ndarray) -> np.ndarray:

@@ -9,8 +9,9 @@ import numpy as np
 from polarcore.glasses.grid import LensGrid
 from polarcore.model.stacks import read_at
 
-SMEAR = 0.33  # how far glass is smeared over the rim, as a share of its movement in a frame
+SMEAR = 0.25  # how far glass is smeared over the rim, as a share of its movement in a frame
 TRIED = np.geomspace(0.5, 3, 24).astype(np.float32)  # pixels on each side of the edge
+OWN_SHARE = 0.93  # of the best of them that is the camera's; the rest is gloss on the rim, and the outline's error
 CLEAR_OF_EDGE = 2.4  # pixels from the edge at which rim and glass are read
 
 
