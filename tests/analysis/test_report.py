@@ -76,7 +76,7 @@ def visit(page):
 
 def frames_on_screen(page):
     """The number painted in each tile's picture."""
-    page.wait_for_function(SETTLED)
+    page.wait_for_function(f"{LOADED} && {SETTLED}")
     page.evaluate("new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
     return [number_in(tile.screenshot()) for tile in page.locator(".window").all()]
 

@@ -89,6 +89,7 @@ def test_the_outlines_shown_are_those_that_a_run_uses(client_for, folder, tmp_pa
     assert np.array(shown) == pytest.approx(job.store.read(layout.track(1), "outline"), abs=0.06)
 
 
+@pytest.mark.slow
 def test_outlines_outside_the_frame_can_be_put_right(client_for, folder):
     wrong, right = true_change(0, 0, 400)["lenses"], true_change(1, 0)["lenses"]
     (folder / "session.yaml").write_text(f"lenses:\n  left: {wrong}\n  right: {right}\n")
@@ -105,6 +106,7 @@ def test_footage_that_cannot_be_shown_is_refused_at_once(folder):
         create_app(folder)
 
 
+@pytest.mark.slow
 def test_rough_outlines_are_enough_for_a_rim_that_hardly_shows(client_for, tmp_path):
     faint = {"rim_width": 0.5, "skin": 1, "exposure": 0.3, "noise": 4, "markers": False, "outlines": False, "frames": 4}
     client, truth = client_for(rigs.session_copy(tmp_path / "take", **faint)), rigs.truth(**faint)["outlines"]
