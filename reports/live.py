@@ -195,7 +195,7 @@ def _busy() -> float:
 def meters() -> Iterator[str]:
     yield table(["Scene", "True leak", "Read", "True share clipped", "Read"], [])
     for change in [{"leak": leak} for leak in (0.02, 0.05, 0.1, 0.2)] + [{"exposure": exposure} for exposure in (3, 4)]:
-        rig = Rig(Scene(seed=speed_footage.SEED, width=640, height=360, frames=30, **change))
+        rig = Rig(Scene(seed=speed_footage.SEED, width=640, height=360, frames=60, **change))
         enhancer, clipped = LiveEnhancer(), []
         for pair, outlines in zip(rig.pairs(), rig.outlines, strict=True):
             enhancer(pair[0][0], pair[1][0])

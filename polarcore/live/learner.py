@@ -25,7 +25,7 @@ STUDIES = (12, 36, 72, 120, 240)  # frames of the wearer before each lesson that
 LATER = 20.0  # seconds between the lessons after those
 LOOK_AGAIN, LOOK_ANEW = 0.15, 1.0  # seconds between searches for a lost wearer, and for any wearer
 LONG_UNCLEAR = 3.0  # seconds without a clear sight, after which what is tracked may not be the glasses
-METER_SECONDS, METER_READINGS = 0.3, 3
+METER_SECONDS, METER_READINGS = 0.3, 6
 UNCROSSED = 0.35  # a leak at which a filter has been turned away. With none at all, it can read as low as 0.4
 
 
@@ -80,7 +80,9 @@ class Learner:
         if sight.usable.all() and self._since(self._metered_at) >= METER_SECONDS:
             rim, self._metered_at = self.known.glasses[0].rim, self._frame
             self._readings.append(read_meters(rim, sight.shots, sight.poses, self.known.see_through))
-            self.meters = pool_meters(self._readings)
+            # Glare that passes over the eye can only raise the leak's reading, so a low one is nearer the truth.
+            leak = np.quantile([reading.leak for reading in self._readings], 0.2, axis=0)
+            self.meters = pool_meters(list(self._readings)[-METER_READINGS // 2 :])._replace(leak=leak)
             if self.known.crossed and len(self._readings) == METER_READINGS and self.meters.leak.max() > UNCROSSED:
                 self.known, self._work = replace(self.known, crossed=False, rig=None), None
         elif self._since(self._metered_at) > METER_READINGS * METER_SECONDS:
