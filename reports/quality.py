@@ -1,8 +1,9 @@
 """Score the default method against the paper's, and each of its ideas, and write quality-figures.md.
 
-    python reports/quality.py WORK TITLE=SESSION,SESSION... [TITLE=...] [--ablate SESSION,SESSION...]
+    python reports/quality.py WORK TITLE=SESSION,SESSION... [TITLE=...] [--compare TITLE] [--ablate SESSION,SESSION...]
 
-Each SESSION is a folder with a truth/. WORK is a working folder; what is up to date in it is not run again.
+Each SESSION is a folder with a truth/, or a folder of those. The group named by --compare is run with `paper` too.
+WORK is a working folder; what is up to date in it is not run again.
 """
 
 import argparse
@@ -17,7 +18,6 @@ from polarcore.runs.pipeline import STAGES, open_job, run_stages
 from polarcore.simulate.score import score
 from polarcore.store import layout
 
-METHODS = ("temporal", "paper")
 IDEAS = ("lens_shape", "pooled_scale", "eye_prior", "spatial_fill", "check_mapping", "leak", "eye_depth", "rim_mixture")
 DECIMALS = {"eye": 1, "detail": 2, "colour": 2, "flicker": 2, "blocked": 1, "seam": 1, "worst": 1, "lost": 3, "ms": 1}
 Scores = dict[str, float]
@@ -46,14 +46,11 @@ def cells(runs: Iterable[Scores | None]) -> list[str]:
     ]
 
 
-def methods_table(sessions: list[Path], work: Path) -> str:
-    runs = {method: [scored(session, work, method) for session in sessions] for method in METHODS}
-    rows = [
-        [f"`{each.name}`", method, *cells([runs[method][k]])] for k, each in enumerate(sessions) for method in METHODS
-    ]
-    return table(
-        ["Session", "Method", *DECIMALS], rows + [["**mean**", method, *cells(runs[method])] for method in METHODS]
-    )
+def methods_table(sessions: list[Path], methods: tuple[str, ...], work: Path) -> str:
+    runs = {method: [scored(session, work, method) for session in sessions] for method in methods}
+    rows = [[f"`{one.name}`", name, *cells([runs[name][k]])] for k, one in enumerate(sessions) for name in methods]
+    rows += [["**mean**", name, *cells(runs[name])] for name in methods]
+    return table(["Session", "Method", *DECIMALS], rows)
 
 
 def ablation_table(sessions: list[Path], work: Path) -> str:
@@ -66,13 +63,15 @@ def ablation_table(sessions: list[Path], work: Path) -> str:
 
 
 def folders(text: str) -> list[Path]:
-    return [Path(name).absolute() for name in text.split(",")]
+    named = [Path(name).absolute() for name in text.split(",")]
+    return [truth.parent for folder in named for truth in sorted(folder.glob("**/truth"))]
 
 
-def sections(groups: list[str], ablated: str | None, work: Path) -> Iterator[str]:
+def sections(groups: list[str], compared: str | None, ablated: str | None, work: Path) -> Iterator[str]:
     yield "# Quality figures\n\nRendered footage. Written by `reports/quality.py`; see [quality.md](quality.md)."
     for title, sessions in (group.split("=", 1) for group in groups):
-        yield f"## {title}\n\n{methods_table(folders(sessions), work)}"
+        methods = ("temporal", "paper") if title == compared else ("temporal",)
+        yield f"## {title}\n\n{methods_table(folders(sessions), methods, work)}"
     if ablated:
         yield f"## Ablation\n\n{ablation_table(folders(ablated), work)}"
 
@@ -81,9 +80,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("work", type=Path)
     parser.add_argument("groups", nargs="+")
+    parser.add_argument("--compare")
     parser.add_argument("--ablate")
     arguments = parser.parse_args()
-    text = "\n\n".join(sections(arguments.groups, arguments.ablate, arguments.work))
+    text = "\n\n".join(sections(arguments.groups, arguments.compare, arguments.ablate, arguments.work))
     Path(__file__).with_name("quality-figures.md").write_text(text + "\n")
 
 

@@ -6,7 +6,7 @@ import numpy as np
 from polarcore.methods.layers import Layers
 from polarcore.model.colour import LUMA
 
-VISIBLE = 0.1  # of the composite's edges: a fainter reflection may be just the eye's own leak
+VISIBLE = 0.12  # of the composite's edges: a fainter reflection may be just the eye's own leak
 
 
 def summarise(layers: Layers, composite: np.ndarray, glass: np.ndarray, t_b: np.ndarray) -> dict[str, float]:

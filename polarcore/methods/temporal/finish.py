@@ -19,6 +19,7 @@ from polarcore.model.colour import LUMA
 from polarcore.model.stacks import read_at
 
 FILL = 0.03  # the weight of the fused eye in the mean transmission, where a clear pixel has 3
+FAINT = 0.03  # glare, against the skin's brightness, below which a frame is as good alone
 SURE = 0.1  # error, against the skin's brightness, at which confidence is one half
 
 
@@ -56,9 +57,12 @@ def fused_layers(given: em.Given, fit: Fit, leak: np.ndarray, wanted: range, t_b
     own_shifts = warp.measure_shift(em.compare(given, fit, FINE), fit.warp) * pixels_per_cell
     for frame in wanted:
         where, glare = canvas.to_lens(frame), glare_of(warped, fit, frame)
-        transmission = transmission_at(fused.eye[:, frame], where, to_rgb)
+        transmission = transmission_at(
+            _without_ringing(fused.eye[:, frame], where, canvas.from_lens(frame)), where, to_rgb
+        )
         unobserved = (cv2.resize(warped.gaps[frame, ..., 0] + warped.gaps[frame, ..., 2], size) > 0.5) & glass
         measured = glass & ~unobserved
+        transmission = _sparing_clear_glass(transmission, clip.composite[frame], glare, measured, skin_level(clip))
         residual, excess = _misfit(clip.composite[frame] - transmission - glare, glare, measured, skin_level(clip))
         yield Layers(
             eye=cv2.transform(transmission, np.linalg.inv(t_b)),
@@ -77,6 +81,20 @@ def transmission_at(eye: np.ndarray, where: np.ndarray, to_rgb: np.ndarray) -> n
     """I_cb (v, u, 3), from one frame's planes of the fused `eye`."""
     transmission = cv2.transform(read_at(cv2.merge(list(eye)), where, cv2.INTER_CUBIC), to_rgb)
     return np.maximum(transmission, 0, out=transmission)
+
+
+def _without_ringing(eye: np.ndarray, to_lens: np.ndarray, from_lens: np.ndarray) -> np.ndarray:
+    """The trip to the face and back makes edges ring. Making it once more shows by how much."""
+    again = read_at(read_at(eye[0], to_lens, cv2.INTER_CUBIC), from_lens, cv2.INTER_CUBIC)
+    return np.concatenate([2 * eye[:1] - again, eye[1:]])
+
+
+def _sparing_clear_glass(
+    fused: np.ndarray, composite: np.ndarray, glare: np.ndarray, measured: np.ndarray, unit: float
+) -> np.ndarray:
+    """Where there is next to no glare, fusion has little to give and costs fine colour, so the frame itself counts."""
+    strength = cv2.blur(np.where(measured, np.square(glare @ LUMA / (FAINT * unit)), np.float32(9)), (5, 5))
+    return cv2.blendLinear(fused, np.maximum(composite - glare, 0), 0.5 + strength, np.ones_like(strength))
 
 
 def _misfit(left_over: np.ndarray, glare: np.ndarray, mask: np.ndarray, unit: float) -> tuple[float, np.ndarray]:
