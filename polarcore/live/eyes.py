@@ -106,7 +106,7 @@ class Eyes:
         rig, strength = self._eased(rig), np.minimum(self._shown / FADE, 1)
         size = patch_size_for(sight.outlines, np.min([shot.shape for shot in sight.shots], 0))
         shots = [cut_to_glasses(shot, lenses, size) for shot, lenses in zip(sight.shots, sight.outlines, strict=True)]
-        for lens in np.flatnonzero(sight.usable):
+        for lens in np.flatnonzero(sight.usable).tolist():
             self._clear[lens].append((shots, sight.outlines))
         moment = Moment(
             [shots],
