@@ -8,6 +8,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.machinery import ModuleSpec
+from multiprocessing import resource_tracker
 from typing import Any
 
 import dask
@@ -56,7 +57,7 @@ def local_cluster(count: int) -> Iterator[tuple[LocalCluster, Client]]:
     with (
         _leaving_no_trace(),
         dask.config.set(_CONFIG),
-        LocalCluster(
+        _start_cluster(
             n_workers=0,
             threads_per_worker=1,
             security=True,
@@ -70,6 +71,16 @@ def local_cluster(count: int) -> Iterator[tuple[LocalCluster, Client]]:
     ):
         cluster.scale(count)  # only now, or the client would wait for them
         yield cluster, client
+
+
+def _start_cluster(**options: Any) -> LocalCluster:
+    """Its threads, and the workers that they start, inherit a blocked Ctrl-C: one that is starting cannot ignore it."""
+    resource_tracker.ensure_running()  # Starting it later would lift the block.
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        return LocalCluster(**options)
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 def dask_setup(worker: object) -> None:
