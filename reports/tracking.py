@@ -28,8 +28,11 @@ LEAST_TIMED_FRAMES = 300
 METHOD = """\
 # Tracking
 
-All footage here is rendered; none is from a real rig. Remake this page with `python reports/tracking.py FOLDER...`.
+All footage here is rendered, or has the effect painted in; none is from a real rig.
+Remake this page with `python reports/tracking.py FOLDER...`.
 The tracker's constants were chosen while looking at these sessions, so they are not a blind test.
+
+In the field takes the rim's visible edge itself moves against the true outline by about 0.3 pixels as the head turns.
 
 Figures are in pixels, over both views and every frame in which the truth shows both lenses and none is flagged.
 
