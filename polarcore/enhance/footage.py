@@ -173,9 +173,7 @@ def find_covers(footage: Footage, optics: Optics, lens: int, view: int, frames: 
 
     clear, covers = np.flatnonzero(~covered), dict[int, Cover]()
     for run in stretches(covered):
-        nearest = clear[
-            np.argsort(np.abs(2 * clear + 1 - run.start - run.stop) - len(run), kind="stable")[:CLEAR_SIGHTS]
-        ]
+        nearest = clear[np.argsort(np.abs(2 * clear + 1 - run.start - run.stop), kind="stable")[:CLEAR_SIGHTS]]
         covers |= dict(
             zip(run, outline_covers(grid, [light(k) for k in run], [light(k) for k in nearest]), strict=True)
         )

@@ -9,7 +9,6 @@ import numpy as np
 # Numba's full fastmath divides approximately in vectorised loops only. Whether those run depends on where arrays
 # happen to lie in memory, so results would differ from run to run.
 REPEATABLE_FASTMATH = {"nnan", "ninf", "nsz"}
-PIECE = 30_000  # pixels
 
 
 def _each_plane(
@@ -20,17 +19,6 @@ def _each_plane(
     planes = stack.astype(np.float32, copy=False).reshape(-1, *stack.shape[-2:])
     for plane, result in zip(planes, out.reshape(-1, *shape), strict=True):
         operation(plane, result)
-    return out
-
-
-def in_pieces(function: Callable[..., np.ndarray], *stacks: np.ndarray) -> np.ndarray:
-    """`function` of the stacks, a few frames at a time, so that its intermediate arrays stay in the cache."""
-    step, out = PIECE // stacks[0][0].size + 1, None
-    for start in range(0, len(stacks[0]), step):
-        piece = function(*(stack[start : start + step] for stack in stacks))
-        out = np.empty((len(stacks[0]), *piece.shape[1:]), piece.dtype) if out is None else out
-        out[start : start + step] = piece
-    assert out is not None
     return out
 
 
